@@ -1,0 +1,1 @@
+"""Random forests on GPU and CPU, with calibrated uncertainty."""

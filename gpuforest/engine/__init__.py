@@ -1,0 +1,1 @@
+"""Binning, growing, reading and storing flat trees, on whichever device is in use."""

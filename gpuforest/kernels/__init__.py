@@ -1,0 +1,1 @@
+"""Compiled loops: shared `rules`, run by `cpu` (Numba) and `cuda` (CuPy)."""

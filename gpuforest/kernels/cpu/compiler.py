@@ -1,0 +1,61 @@
+"""How Numba compiles and caches our kernels."""
+
+import hashlib
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import FunctionType
+from typing import Any, TypeVar, cast
+
+from numba import njit
+from numba.core import event
+from numba.extending import register_jitable
+
+from gpuforest.kernels import rules
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_SOURCES = sorted(Path(__file__).parent.parent.rglob("*.py"))
+_SOURCE_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
+
+# Without Numba's runtime there is no reference counting on each call, and no allocation:
+# callers bring every array.
+_OPTIONS = {"error_model": "numpy", "_nrt": False}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
+    # Numba's cache watches the function's own file only, so name the entry after all of the sources.
+    function.__qualname__ += f"_{_SOURCE_DIGEST}"
+    try:
+        return cast(Function, njit(function, nogil=True, cache=True, **_OPTIONS))
+    except RuntimeError:  # no folder is writable
+        return cast(Function, njit(function, nogil=True, **_OPTIONS))
+
+
+def step(function: Function) -> Function:
+    """Make a function callable from kernels."""
+    register_jitable(forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    return function
+
+
+class _CompileNotice(event.Listener):
+    """Says once why the first call is slow."""
+
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.said and started.data["dispatcher"].py_func.__qualname__.endswith(_SOURCE_DIGEST):
+            self.said = True
+            print("gpuforest: compiling CPU kernels for this machine; they will be cached.", file=sys.stderr)
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
+
+for _module in rules.MODULES:
+    for _rule in vars(_module).values():
+        if isinstance(_rule, FunctionType) and _rule.__module__ == _module.__name__:
+            step(_rule)
