@@ -1,0 +1,108 @@
+"""Prediction sets: the classes whose score is within the calibrated cut-off."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.utils import column_or_1d
+
+from gpuforest.conformal.base import ConformalPredictor, check_same_length
+from gpuforest.conformal.calibration import conformal_cutoff, warn_too_few_rows
+from gpuforest.engine.arrays import like, to_host
+
+
+class ConformalClassifier(ConformalPredictor):
+    """Sets that hold the class of a new row with probability at least 1 - alpha.
+
+    Parameters
+    ----------
+    estimator : a fitted classifier with `predict_proba` and `classes_`. It is neither copied nor refitted.
+    alpha : the allowed error rate.
+    score : "true_class" gives the smallest sets, which may be empty; "mondrian" keeps the promise
+        within each class; "summation" adds classes by falling probability, and is never empty.
+
+    Attributes
+    ----------
+    cutoff_ : (classes,) the largest score at which each class is kept; it may be infinite, and differs
+        by class only for "mondrian". It is the whole calibrated state: assign it to restore a calibration.
+    """
+
+    _METHOD_OF_SCORE: ClassVar[dict[str, str]] = dict.fromkeys(
+        ["true_class", "summation", "mondrian"], "predict_proba"
+    )
+
+    def __init__(self, estimator: Any, alpha: float = 0.1, score: str = "true_class") -> None:
+        super().__init__(estimator, alpha, score)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The estimator's classes, in the order of the columns of a prediction set."""
+        return np.asarray(to_host(self.estimator.classes_))
+
+    def calibrate(self, X: Any, labels: Any) -> Self:
+        """Set `cutoff_` from rows that had no part in fitting or tuning."""
+        probabilities = self._probabilities(X)
+        classes = self.classes_.tolist()
+        columns = _columns_of(labels, classes)
+        check_same_length(probabilities, columns, "labels")
+        scores = self._scores(probabilities)[np.arange(len(columns)), columns]
+
+        if self.score == "mondrian":
+            by_class = [scores[columns == column] for column in range(len(classes))]
+            self.cutoff_ = np.array([conformal_cutoff(own, self.alpha) for own in by_class])
+            for column in np.flatnonzero(np.isinf(self.cutoff_)):
+                found = f"class {classes[column]!r} has {len(by_class[column])}"
+                warn_too_few_rows(self.alpha, found, "it is in every set")
+        else:
+            self.cutoff_ = np.full(len(classes), conformal_cutoff(scores, self.alpha))
+            if np.isinf(self.cutoff_).any():
+                warn_too_few_rows(self.alpha, f"got {len(scores)}", "every set holds all classes")
+        return self
+
+    def predict_set(self, X: Any) -> Any:
+        """Whether each class is in each row's set: (n, classes) booleans, in the order of `classes_`."""
+        self._check_calibrated()
+        probabilities = self._probabilities(X)
+        scores = self._scores(probabilities)
+        tolerance = _rounding_tolerance(probabilities)
+        kept = scores <= self.cutoff_ + tolerance
+        if self.score == "summation":
+            kept |= scores - probabilities < self.cutoff_ - tolerance  # the class that crosses the cut-off
+        return like(kept, X)
+
+    def _probabilities(self, X: Any) -> np.ndarray:
+        probabilities = self._ask_estimator(X)
+        if probabilities.shape[1:] != self.classes_.shape:
+            raise ValueError(
+                f"predict_proba must return one column for each of the {len(self.classes_)} classes, "
+                f"but it returned the shape {probabilities.shape}."
+            )
+        return probabilities
+
+    def _scores(self, probabilities: np.ndarray) -> np.ndarray:
+        """(n, classes) the score that each row would have if it were of each class."""
+        probabilities = probabilities.astype(np.float64)
+        return _running_sums(probabilities) if self.score == "summation" else 1 - probabilities
+
+
+def _running_sums(probabilities: np.ndarray) -> np.ndarray:
+    # A stable sort breaks ties alike at calibration and prediction, which is all that coverage needs.
+    order = np.argsort(-probabilities, axis=1, kind="stable")
+    sums = np.empty_like(probabilities)
+    np.put_along_axis(sums, order, np.take_along_axis(probabilities, order, axis=1).cumsum(axis=1), axis=1)
+    return sums
+
+
+def _rounding_tolerance(probabilities: np.ndarray) -> float:
+    """Far under one tree's vote, yet enough that 0.6 + 0.3 and 0.5 + 0.4 are the same nine votes in ten."""
+    precision = np.finfo(np.result_type(probabilities, 1.0)).eps
+    return max(1e-12, 2 * float(precision))
+
+
+def _columns_of(labels: Any, classes: list[Any]) -> np.ndarray:
+    """Each label's place among the estimator's classes, some of which the labels may lack."""
+    labels = column_or_1d(np.asarray(to_host(labels), dtype=object)).tolist()
+    column_of = {label: column for column, label in enumerate(classes)}
+    for row, label in enumerate(labels):
+        if label not in column_of:
+            raise ValueError(f"Label {label!r} in row {row} is not among the estimator's classes, {classes}.")
+    return np.array([column_of[label] for label in labels], dtype=np.intp)

@@ -1,0 +1,82 @@
+"""Prediction intervals: a band from the estimator, moved out or in by the calibrated cut-off."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.utils import check_array
+
+from gpuforest.conformal.base import ConformalPredictor, check_same_length
+from gpuforest.conformal.calibration import conformal_cutoff, warn_too_few_rows
+from gpuforest.engine.arrays import like, to_host
+
+_ROUNDING_MARGIN = 4 * np.finfo(np.float64).eps
+
+
+class ConformalRegressor(ConformalPredictor):
+    """Intervals that hold the response of a new row with probability at least 1 - alpha.
+
+    Parameters
+    ----------
+    estimator : a fitted regressor. It is neither copied nor refitted.
+    alpha : the allowed error rate.
+    score : "cqr" starts from `estimator.predict_quantiles`, so the width varies by row;
+        "absolute" starts from `estimator.predict`, and gives every row the same width.
+
+    Attributes
+    ----------
+    cutoff_ : (outputs,) how far each end moves outwards; it may be negative or infinite.
+        It is the whole calibrated state: assign it to restore a calibration.
+    """
+
+    _METHOD_OF_SCORE: ClassVar[dict[str, str]] = {"cqr": "predict_quantiles", "absolute": "predict"}
+
+    def __init__(self, estimator: Any, alpha: float = 0.1, score: str = "cqr") -> None:
+        super().__init__(estimator, alpha, score)
+
+    def calibrate(self, X: Any, y: Any) -> Self:
+        """Set `cutoff_`, for each output on its own, from rows that had no part in fitting or tuning."""
+        y = check_array(to_host(y), dtype=np.float64, ensure_2d=False, input_name="y")
+        low, high = self._band(X)
+        check_same_length(low, y, "y")
+        low, high, y = (values.reshape(len(y), -1) for values in (low, high, y))
+        if low.shape != y.shape:
+            raise ValueError(f"The estimator predicts {low.shape[1]} output(s), but y has {y.shape[1]}.")
+
+        scores = np.maximum(low - y, y - high)
+        self.cutoff_ = np.array([conformal_cutoff(output, self.alpha) for output in scores.T])
+        if np.isinf(self.cutoff_).any():
+            warn_too_few_rows(self.alpha, f"got {len(y)}", "every interval is infinite")
+        return self
+
+    def predict_interval(self, X: Any, clip: tuple[float, float] | None = None) -> Any:
+        """Lower and upper ends: (n, 2), or (n, outputs, 2) for several outputs.
+
+        `clip` is a range that no response can leave, such as (0, 1) for viability.
+        """
+        self._check_calibrated()
+        if clip is not None and not (np.shape(clip) == (2,) and clip[0] <= clip[1]):
+            raise ValueError(f"clip must be a pair (lowest, highest), but got {clip!r}.")
+        low, high = self._band(X)
+        lower, upper = -_move_up(-low, self.cutoff_), _move_up(high, self.cutoff_)
+        interval = np.stack([lower, upper], axis=-1)
+        crossed = lower > upper
+        interval[crossed] = (low / 2 + high / 2)[crossed, None]
+        return like(interval if clip is None else interval.clip(*clip), X)
+
+    def _band(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The ends of the uncalibrated interval, each (n,) or (n, outputs)."""
+        if self.score == "absolute":
+            prediction = self._ask_estimator(X).astype(np.float64)
+            return prediction, prediction
+        quantiles = self._ask_estimator(X, [self.alpha / 2, 1 - self.alpha / 2]).astype(np.float64)
+        if quantiles.ndim not in (2, 3) or quantiles.shape[-1] != 2:
+            raise ValueError(
+                "For two levels predict_quantiles must return the shape (n, 2) or (n, outputs, 2), "
+                f"but it returned {quantiles.shape}."
+            )
+        return quantiles[..., 0], quantiles[..., 1]
+
+
+def _move_up(end: np.ndarray, cutoff: np.ndarray) -> np.ndarray:
+    # end + (y - end) can round to just under y, which would shut out every response tied with y.
+    return end + cutoff + _ROUNDING_MARGIN * np.maximum(np.abs(end), np.abs(cutoff))
