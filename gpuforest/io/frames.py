@@ -1,0 +1,70 @@
+"""What every table must be, whether it came from a file or from Python: unique text labels and numbers."""
+
+from collections.abc import Collection
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+
+class TableError(ValueError):
+    """A table that cannot be used. The message says where and why."""
+
+
+def name_some(names: Collection[object], limit: int = 5) -> str:
+    """Quote the first few names for a message."""
+    shown = ", ".join(repr(name) for name in islice(names, limit))
+    return shown if len(names) <= limit else f"{shown} and {len(names) - limit} more"
+
+
+def source_of(table: pd.DataFrame) -> str:
+    """What to call a table that has been through `numeric_table`: its file, or else its role."""
+    return table.attrs["source"]
+
+
+def numeric_table(table: pd.DataFrame, source: str, columns: Collection[str] | None = None) -> pd.DataFrame:
+    """Return a float64 copy with unique text labels, in which every value is finite or NaN.
+
+    With `columns`, all others are dropped unseen. `source` names the table in messages, unless it
+    already has a name from its file.
+    """
+    if not isinstance(table, pd.DataFrame):
+        raise TypeError(f"{source} must be a DataFrame indexed by sample id, not {type(table).__name__}.")
+    source = table.attrs.get("source", source)
+    if columns is not None:
+        table = table.loc[:, [str(name).strip() in columns for name in table.columns]]
+    samples = _unique_labels(table.index, "sample id", source)
+    names = _unique_labels(table.columns, "column name", source)
+
+    for position, dtype in enumerate(table.dtypes):
+        if dtype.kind not in "biuf":
+            cells = table.iloc[:, position].astype(object)
+            is_text = cells.notna() & pd.to_numeric(cells, errors="coerce").isna()
+            if is_text.any():
+                row = is_text.argmax()
+                raise not_a_number(f"{source}, sample {samples[row]!r}", names[position], cells.iloc[row])
+    values = table.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
+    if np.isinf(values).any():
+        row, column = np.argwhere(np.isinf(values))[0]
+        raise not_a_number(f"{source}, sample {samples[row]!r}", names[column], str(values[row, column]))
+
+    checked = pd.DataFrame(values, index=samples.rename("sample"), columns=names, copy=False)
+    checked.attrs["source"] = source
+    return checked
+
+
+def not_a_number(place: str, column: str, cell: object) -> TableError:
+    return TableError(
+        f"{place}, column {column!r}: {cell!r} is not a finite number. "
+        "The sample id comes first, then plain numbers only; leave a missing value empty."
+    )
+
+
+def _unique_labels(index: pd.Index, kind: str, source: str) -> pd.Index:
+    labels = pd.Index(["" if pd.isna(label) is True else str(label).strip() for label in index], dtype=object)
+    if "" in labels:
+        raise TableError(f"{source} lacks a {kind} at position {list(labels).index('') + 1}.")
+    if labels.has_duplicates:
+        repeated = name_some(labels[labels.duplicated()].unique())
+        raise TableError(f"{source} repeats the {kind} {repeated}. Each may appear only once.")
+    return labels

@@ -1,0 +1,127 @@
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gpuforest.io import TableError, read_table
+
+CLEAN = "sample,TP53,EGFR\n007,1.25,-0.5\nNA,2500,\nMüller,0.125,1e-05\n"
+VALUES = [[1.25, -0.5], [2500, np.nan], [0.125, 1e-5]]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def write_and_read(content, name="table.csv", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(tmp_path / name, **options)
+
+    return write_and_read
+
+
+SPELLINGS = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "no last newline": CLEAN.rstrip(),
+    "empty rows": "\n" + CLEAN.replace("\n", "\n\n,,\n  \n"),
+    "stray spaces": CLEAN.replace(",", " , ").replace("\n", " \n "),
+    "empty last column": CLEAN.replace("\n", ",\n"),
+    "unnamed ids": CLEAN.removeprefix("sample"),
+    "R": '"TP53"\t"EGFR"\n"007"\t1.25\t-0.5\n"NA"\t2500\tNA\n"Müller"\t0.125\t1e-05\n',
+    "semicolons": CLEAN.replace(",", ";"),
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs and decimal commas": CLEAN.replace(",", "\t").replace(".", ","),
+    "typeset minus": CLEAN.replace("-0.5", "\N{MINUS SIGN}0.5"),
+    "spreadsheet's missing value": CLEAN.replace("2500,", "2500,#N/A"),
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_every_spelling_gives_the_same_table(read, spelling):
+    table = read(SPELLINGS[spelling])
+    assert list(table.index) == ["007", "NA", "Müller"]
+    assert list(table.columns) == ["TP53", "EGFR"]
+    np.testing.assert_array_equal(table, VALUES)
+
+
+def test_gzip(read):
+    np.testing.assert_array_equal(read(gzip.compress(CLEAN.encode()), "table.csv.gz"), VALUES)
+
+
+def test_numbers_survive_to_the_last_bit(read):
+    expected = pd.DataFrame(np.random.default_rng(0).lognormal(0, 20, (30, 5)))
+    np.testing.assert_array_equal(read(expected.to_csv()), expected)
+
+
+@pytest.mark.parametrize(
+    ("content", "sample", "column"),
+    [
+        ('id,"a,b"\n"s;1",0.5\n', "s;1", "a,b"),
+        ("id,a\ns;1,0.5\n", "s;1", "a"),
+        ("id;a,b\ns1;0,5\n", "s1", "a,b"),
+        ('"a"\n"s1";0,5\n', "s1", "a"),
+    ],
+)
+def test_one_separator_in_a_name_does_not_hide_the_real_one(read, content, sample, column):
+    assert read(content).to_dict() == {column: {sample: 0.5}}
+
+
+def test_a_table_wider_than_the_csv_modules_field_limit(read):
+    expected = pd.DataFrame(np.random.default_rng(0).random((2, 10_000)))
+    np.testing.assert_array_equal(read(expected.to_csv()), expected)
+
+
+def test_columns_that_are_not_asked_for_may_hold_anything(read):
+    table = read("id,tissue,a,b,b\ns1,lung,1.5,inf,2\n", columns={"a", "absent"})
+    assert table.to_dict() == {"a": {"s1": 1.5}}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "has no samples"),
+        ("id,a\n", "has no samples"),
+        ("id,a\ns1,1\ns1 ,2\n", "repeats the sample id 's1'"),
+        ("id,a,a\ns1,1,2\n", "repeats the column name 'a'"),
+        ("id,a,b\n\ns1,1,2\ns2,3,high\n", "line 4, column 'b': 'high'"),
+        ("id,a\ns1,1_2\n", "line 2, column 'a': '1_2'"),
+        ("id,a,b\ns1,1,2\ns2,-Inf,2\n", "sample 's2', column 'a': '-inf'"),
+        ("id,a,b\ns1,1,2\ns2,3\n", "line 3 has 2 fields"),
+        ("id,a,b\ns1,1,2\ns2,3,4,5\n", "line 3 has 4 fields"),
+        ("key,a,b\ns1,1,2,\ns2,3,4,\n", "all end in an empty field"),
+        ("sample_id,a\ns1,0,5\n", "one field fewer than the rows"),
+        ("id,a,\ns1,1,2\n", "column 3, which has no name"),
+        ("id,a\ns1,1\n,2\n", "line 3 has no sample id"),
+        ('id,a\ns1,1\n"s2,2\ns3,3\n', "line 3 has a stray or unclosed quote"),
+        ("My screen\nid,a,b\ns1,1,2\n", "title above the header"),
+        ("id a\ns1 1\n", "single column"),
+        ("s1,0.5,0.25\ns2,0.1,0.2\n", "line 1 holds numbers"),
+        ("id\ta\ns1\t1,234\ns2\t12\n", "'1,234', which could be a decimal or thousands"),
+        ("id;a\ns1;1.234\ns2;12\n", "'1.234', which could be a decimal or thousands"),
+        ("id;a\ns1;0,5\ns2;1.234\n", "line 2, column 'a' has '0,5', but .*line 3, column 'a' has '1.234'"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (CLEAN.encode("latin-1"), "not UTF-8"),
+    ],
+)
+def test_a_bad_table_is_refused_with_its_place(read, content, message):
+    with pytest.raises(TableError, match=f"table.csv.*{message}"):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    "content", [CLEAN.encode(), gzip.compress(CLEAN.encode())[:-12]], ids=["plain", "cut"]
+)
+def test_a_broken_gzip_file_is_named(read, content):
+    with pytest.raises(TableError, match=r"table\.csv\.gz is not a complete gzip file"):
+        read(content, "table.csv.gz")
+
+
+def test_real_expression_reads_as_in_pandas(shared_data):
+    path = shared_data / "ccle" / "expression.csv.gz"
+    expected = pd.read_csv(path, index_col=0)
+    table = read_table(path)
+    assert (list(table.index), list(table.columns)) == (list(expected.index), list(expected.columns))
+    np.testing.assert_allclose(table, expected, rtol=1e-14)
