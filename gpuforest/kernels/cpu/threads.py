@@ -1,6 +1,6 @@
 """Running kernels on ordinary threads, which survive a fork where Numba's own do not."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -9,16 +9,19 @@ Result = TypeVar("Result")
 
 
 def map_on_threads(
-    function: Callable[[Item], Result],
-    items: Sequence[Item],
-    threads: int,
-    cancel: Callable[[], None] = lambda: None,
+    function: Callable[[Item], Result], items: Sequence[Item], threads: int
 ) -> Iterator[Result]:
-    """Yield results in order. After an error or Ctrl-C, `cancel` tells running calls to stop."""
+    """Yield the results of short calls, in order."""
     if threads == 1 or len(items) <= 1:
-        yield from map(function, items)
-        return
-    pool = ThreadPoolExecutor(min(threads, len(items)))
+        return map(function, items)
+    return map_in_background(function, items, threads, lambda: None)
+
+
+def map_in_background(
+    function: Callable[[Item], Result], items: Sequence[Item], threads: int, cancel: Callable[[], None]
+) -> Generator[Result, None, None]:
+    """Yield results in order. After an error or Ctrl-C, `cancel` tells the running calls to stop."""
+    pool = ThreadPoolExecutor(threads)
     try:
         yield from pool.map(function, items)
     finally:

@@ -1,3 +1,13 @@
-"""Rules."""
+"""The arithmetic that decides and reads a tree, written once and compiled for both devices.
 
-MODULES = ()
+Rules are plain Python in the dialect that Numba and `cupyx.jit` share:
+
+- Cast every literal and result whose width matters: a bare literal has 64 bits in Numba and 32 in CuPy.
+- Never assign a variable a second type.
+- Pass a product through `rounded` before adding to it.
+- No local arrays, keyword arguments or chained comparisons.
+"""
+
+from gpuforest.kernels.rules import bins, draws, fixed_point, leaves, roots, scalars, scores, splits
+
+MODULES = (bins, draws, fixed_point, leaves, roots, scalars, scores, splits)

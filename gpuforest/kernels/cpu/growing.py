@@ -1,0 +1,200 @@
+"""Growing trees on one thread, one after another, depth first."""
+
+import numpy as np
+
+from gpuforest.kernels.cpu.compiler import kernel, step
+from gpuforest.kernels.cpu.quantize import fill_lanes, measure_channels
+from gpuforest.kernels.cpu.scratch import WEIGHT, Node, Scratch, make_scratch
+from gpuforest.kernels.cpu.search import best_cut
+from gpuforest.kernels.cpu.simd import load, pointer, store
+from gpuforest.kernels.layout import Array, Job, Table, Trees
+from gpuforest.kernels.rules import bins, draws, leaves, roots, splits
+from gpuforest.kernels.rules.scalars import int64, uint64
+
+_SPARSE_NODE = 64  # with under one row in this many, a node reads a cache line for each code
+
+
+def grow(job: Job, cancelled: Array) -> Trees:
+    """Setting `cancelled[0]` ends the call early, with trees that are of no use."""
+    n_trees, (n_rows, n_channels) = len(job.keys), job.channels.values.shape
+    bag = min(n_rows, job.limits.n_draws or n_rows)
+    most_leaves = n_trees * max(1, bag // job.limits.min_leaf)
+    # Room for the largest possible trees costs nothing until it is written to.
+    room = Trees(
+        first_node=np.zeros(n_trees + 1, np.int64),
+        first_leaf=np.zeros(n_trees + 1, np.int64),
+        left=np.empty(2 * most_leaves, np.int32),
+        feature=np.empty(2 * most_leaves, np.int32),
+        threshold=np.empty(2 * most_leaves),
+        missing_left=np.empty(2 * most_leaves, np.bool_),
+        first_member=np.zeros(most_leaves + 1, np.int64),
+        members=np.empty((n_trees * bag + 1, 2), np.int32),
+        leaf_weight=np.empty(0),
+        leaf_value=np.empty((0, 0)),
+        weighting=job.weighting,
+        factors=np.tile(job.channels.factors, (n_trees, 1)),
+    )
+    _grow_trees(job, make_scratch(n_rows, bag, n_channels), room, cancelled)
+    n_nodes, n_leaves = room.first_node[-1], room.first_leaf[-1]
+    trees = room._replace(
+        left=room.left[:n_nodes],
+        feature=room.feature[:n_nodes],
+        threshold=room.threshold[:n_nodes],
+        missing_left=room.missing_left[:n_nodes],
+        first_member=room.first_member[: n_leaves + 1],
+        members=room.members[: room.first_member[n_leaves]],
+        leaf_weight=np.empty(n_leaves),
+        leaf_value=np.empty((n_leaves, job.targets.shape[1])),
+    )
+    _summarize_leaves(trees, job.row_weight, job.targets)
+    return trees
+
+
+@kernel
+def count_draws(key: int, n_draws: int, odds: Array, counts: Array) -> None:
+    """How often the tree with this key draws each row."""
+    n_rows, stream, tally = len(counts), draws.bag_key(key), pointer(counts, 0)
+    for row in range(n_rows):
+        tally[row] = n_draws == 0
+    if len(odds):
+        for draw in range(n_draws):
+            tally[draws.draw_row_by_odds(stream, draw, pointer(odds, 0), 0, n_rows)] += 1
+    else:
+        for draw in range(n_draws):
+            tally[draws.draw_row(stream, draw, n_rows)] += 1
+
+
+@kernel
+def _grow_trees(job: Job, scratch: Scratch, out: Trees, cancelled: Array) -> None:
+    for tree in range(len(job.keys)):
+        count_draws(job.keys[tree], job.limits.n_draws, job.odds, scratch.draws)
+        start = stop = out.first_member[out.first_leaf[tree]]
+        members = pointer(out.members, 0)
+        for row in range(len(scratch.draws)):
+            members[2 * stop], members[2 * stop + 1] = row, scratch.draws[row]
+            stop += scratch.draws[row] > 0
+        _grow_tree(job, tree, start, stop, scratch, out, cancelled)
+
+
+@step
+def _grow_tree(
+    job: Job, tree: int, start: int, stop: int, scratch: Scratch, out: Trees, cancelled: Array
+) -> None:
+    table, channels, limits = job.table, job.channels, job.limits
+    n_features, n_rows = table.codes.shape
+    row_weight = pointer(job.row_weight, job.weighting[tree] * n_rows)
+    root_weight = leaves.total_weight(out.members, start, stop, row_weight)
+    factors = out.factors[tree]
+    if channels.terms[0] >= 0:
+        roots.scale_by_root_impurity(
+            factors,
+            channels.terms,
+            channels.n_quadratic,
+            channels.values,
+            out.members,
+            start,
+            stop,
+            row_weight,
+        )
+
+    first_node, first_leaf = out.first_node[tree], out.first_leaf[tree]
+    n_nodes, n_leaves = 1, 0
+    n_pending = _push(scratch.pending, 0, 0, start, stop, 0, job.keys[tree])
+    while n_pending:
+        n_pending -= 1
+        entry = pointer(scratch.pending, n_pending * scratch.pending.shape[1])
+        at, start, stop, depth, key = first_node + entry[0], entry[1], entry[2], entry[3], uint64(entry[4])
+        node = _node(table, out.members, start, stop)
+
+        feature, cut = -1, 0
+        if splits.may_split(node.n_rows, depth, limits.min_split, limits.max_depth) and not cancelled[0]:
+            top_stake = measure_channels(node, channels, factors, scratch)
+            if top_stake > 0:
+                scale, shift = fill_lanes(node, channels, row_weight, scratch)
+                least = splits.least_side_weight(limits.min_leaf_weight * root_weight, scale, shift)
+                score, feature, cut = best_cut(
+                    node,
+                    draws.feature_key(key),
+                    n_features,
+                    shift,
+                    least,
+                    channels,
+                    limits,
+                    scratch,
+                    cancelled,
+                )
+                gain = splits.gain_of(score, scratch.totals[WEIGHT], top_stake, scale, shift)
+                if score < 0 or gain < limits.min_gain * root_weight:
+                    feature = -1
+
+        if feature < 0:
+            out.left[at], out.feature[at], out.threshold[at], out.missing_left[at] = ~n_leaves, 0, 0, False
+            n_leaves += 1
+            out.first_member[first_leaf + n_leaves] = stop
+            continue
+        n_left, first_right, saw_missing = _partition(node, feature, cut, pointer(scratch.spare, 0))
+        out.left[at], out.feature[at] = n_nodes, feature
+        last_left = cut & bins.MISSING
+        out.threshold[at] = bins.threshold_between(
+            table.bounds, table.first_bin[feature], last_left, first_right
+        )
+        out.missing_left[at] = splits.missing_goes_left(cut, saw_missing, n_left, node.n_rows)
+        middle = start + n_left
+        n_pending = _push(
+            scratch.pending, n_pending, n_nodes + 1, middle, stop, depth + 1, draws.child_key(key, 1)
+        )
+        n_pending = _push(
+            scratch.pending, n_pending, n_nodes, start, middle, depth + 1, draws.child_key(key, 0)
+        )
+        n_nodes += 2
+    out.first_node[tree + 1], out.first_leaf[tree + 1] = first_node + n_nodes, first_leaf + n_leaves
+
+
+@step
+def _push(pending: Array, n_pending: int, number: int, start: int, stop: int, depth: int, key: int) -> int:
+    entry = pointer(pending, n_pending * pending.shape[1])
+    entry[0], entry[1], entry[2], entry[3], entry[4] = number, start, stop, depth, int64(key)
+    return n_pending + 1
+
+
+@step
+def _node(table: Table, members: Array, start: int, stop: int) -> Node:
+    n_features, n_rows = table.codes.shape
+    if len(table.codes_by_row) and (stop - start) * _SPARSE_NODE < n_rows:
+        # Whole rows are read once, and then stay in cache for the node's descendants.
+        return Node(pointer(members, 2 * start), stop - start, pointer(table.codes_by_row, 0), n_features, 1)
+    return Node(pointer(members, 2 * start), stop - start, pointer(table.codes, 0), 1, n_rows)
+
+
+@step
+def _partition(node: Node, feature: int, cut: int, spare: Array) -> tuple[int, int, bool]:
+    """Move the left child's members to the front, keeping their order.
+
+    Return their number, the lowest code above the cut, and whether any is NaN. Each member is written to
+    both sides and only one cursor advances, which needs no branch.
+    """
+    column = pointer(node.codes, feature * node.feature_step)
+    last_left, n_left, n_right, first_right, highest = cut & bins.MISSING, 0, 0, bins.MISSING, 0
+    for i in range(node.n_rows):
+        code, member = int64(column[node.members[2 * i] * node.row_step]), load(node.members, 2 * i, 2)
+        store(node.members, 2 * n_left, member)
+        store(spare, 2 * n_right, member)
+        n_left += splits.code_goes_left(code, cut)
+        n_right = i + 1 - n_left
+        first_right = min(first_right, code | (bins.MISSING & (code - last_left - 1) >> 8))
+        highest = max(highest, code)
+    for i in range(2 * n_right):
+        node.members[2 * n_left + i] = spare[i]
+    return n_left, first_right, highest == bins.MISSING
+
+
+@kernel
+def _summarize_leaves(trees: Trees, row_weight: Array, targets: Array) -> None:
+    for tree in range(len(trees.weighting)):
+        weights = pointer(row_weight, trees.weighting[tree] * row_weight.shape[1])
+        for leaf in range(trees.first_leaf[tree], trees.first_leaf[tree + 1]):
+            start, stop = trees.first_member[leaf], trees.first_member[leaf + 1]
+            weight = trees.leaf_weight[leaf] = leaves.total_weight(trees.members, start, stop, weights)
+            for column in range(targets.shape[1]):
+                mean = leaves.weighted_mean(targets, column, trees.members, start, stop, weights, weight)
+                trees.leaf_value[leaf, column] = mean

@@ -1,0 +1,136 @@
+"""Finding a node's best cut: draw a batch of features, list their cuts, score them all in one loop."""
+
+from gpuforest.kernels.cpu.compiler import step
+from gpuforest.kernels.cpu.cuts import list_cuts
+from gpuforest.kernels.cpu.scratch import (
+    BATCH_CUTS,
+    COUNT,
+    FIRST_CHANNEL,
+    MAX_BATCH,
+    MAX_CUTS,
+    VECTOR,
+    WEIGHT,
+    Node,
+    Scratch,
+)
+from gpuforest.kernels.cpu.simd import equal_bits, float_bits, load, lowest_bit, pointer, repeat
+from gpuforest.kernels.layout import Array, Channels, Limits
+from gpuforest.kernels.rules import draws, splits
+from gpuforest.kernels.rules.bins import N_CODES
+from gpuforest.kernels.rules.scalars import float32, int32
+from gpuforest.kernels.rules.scores import entropy_score, quadratic_score
+
+_SPARE_BATCH = 4  # features drawn at a time once `max_features` have failed
+
+
+@step
+def best_cut(
+    node: Node,
+    key: int,
+    n_features: int,
+    shift: int,
+    least_weight: int,
+    channels: Channels,
+    limits: Limits,
+    scratch: Scratch,
+    cancelled: Array,
+) -> tuple[float, int, int]:
+    """Return the score, feature and cut. The score is negative if no feature can split the node."""
+    best, best_feature, best_name = splits.FORBIDDEN, 0, 0
+    width, low_bits = scratch.lanes.shape[1], draws.low_bits_for(n_features)
+    full_batch = min(MAX_BATCH, BATCH_CUTS // min(node.n_rows, N_CODES))
+    drawn = 0
+    while (drawn < limits.max_features or (best < 0 and drawn < n_features)) and not cancelled[0]:
+        spare = drawn >= limits.max_features
+        size = (
+            min(_SPARE_BATCH, n_features - drawn) if spare else min(full_batch, limits.max_features - drawn)
+        )
+        _draw_features(key, drawn, size, n_features, low_bits, pointer(scratch.features, 0))
+        drawn += size
+        if width == VECTOR:  # compiled apart, with the loops over lanes gone
+            list_cuts(node, size, shift, VECTOR, scratch)
+        else:
+            list_cuts(node, size, shift, width, scratch)
+        _score_cuts(scratch.first_cut[size], limits.min_leaf, least_weight, channels, scratch)
+
+        stop = scratch.first_cut[size]
+        if spare:
+            stop = _end_of_first_useful_feature(size, scratch)
+        position = _first_highest(pointer(scratch.scores, 0), stop)
+        if scratch.scores[position] > best:
+            best, best_name = scratch.scores[position], scratch.cut_names[position]
+            slot = 0
+            for k in range(1, size):
+                slot += scratch.first_cut[k] <= position
+            best_feature = scratch.features[slot]
+    return best, best_feature, best_name
+
+
+@step
+def _draw_features(key: int, first: int, size: int, n_features: int, low_bits: int, features: Array) -> None:
+    """`draws.draw_feature` in two halves, the first of which runs in vectors."""
+    for start in range(0, size, 8):
+        for k in range(8):
+            features[start + k] = draws.shuffle(key, first + start + k, n_features, low_bits)
+    for k in range(size):
+        features[k] = draws.settle(key, features[k], n_features, low_bits)
+
+
+@step
+def _score_cuts(n_cuts: int, min_leaf: int, least_weight: int, channels: Channels, scratch: Scratch) -> None:
+    n_channels, totals, shares = channels.values.shape[1], scratch.totals, scratch.shares
+    cuts, scores = pointer(scratch.cuts, 0), pointer(scratch.scores, 0)
+    n_rows, w_total = totals[COUNT], totals[WEIGHT]
+    padded = (n_cuts + 7) & ~7  # whole vectors leave no slow remainder loop
+    if n_channels == 1 and channels.n_quadratic == 1:
+        s_total, share = totals[FIRST_CHANNEL], shares[FIRST_CHANNEL]
+        for k in range(padded):
+            w_left = cuts[k * VECTOR + WEIGHT]
+            score = quadratic_score(w_left, cuts[k * VECTOR + FIRST_CHANNEL], w_total, s_total, share)
+            allowed = splits.is_allowed(cuts[k * VECTOR + COUNT], n_rows, int32(min_leaf))
+            scores[k] = splits.final_score(score, allowed & splits.is_allowed(w_left, w_total, least_weight))
+        return
+
+    for k in range(padded):
+        scores[k] = float32(0)
+    for channel in range(n_channels):
+        lane = FIRST_CHANNEL + channel
+        sums = pointer(cuts, (lane & -VECTOR) * MAX_CUTS + lane % VECTOR)
+        s_total, share = totals[lane], shares[lane]
+        if share > 0 and channel < channels.n_quadratic:
+            for k in range(padded):
+                scores[k] += quadratic_score(
+                    cuts[k * VECTOR + WEIGHT], sums[k * VECTOR], w_total, s_total, share
+                )
+        elif share > 0:
+            for k in range(padded):
+                scores[k] += entropy_score(
+                    cuts[k * VECTOR + WEIGHT], sums[k * VECTOR], w_total, s_total, share
+                )
+    for k in range(padded):
+        allowed = splits.is_allowed(cuts[k * VECTOR + COUNT], n_rows, int32(min_leaf))
+        allowed &= splits.is_allowed(cuts[k * VECTOR + WEIGHT], w_total, least_weight)
+        scores[k] = splits.final_score(scores[k], allowed)
+
+
+@step
+def _end_of_first_useful_feature(size: int, scratch: Scratch) -> int:
+    for slot in range(size):
+        for k in range(scratch.first_cut[slot], scratch.first_cut[slot + 1]):
+            if scratch.scores[k] >= 0:
+                return scratch.first_cut[slot + 1]
+    return scratch.first_cut[size]
+
+
+@step
+def _first_highest(scores: Array, n_cuts: int) -> int:
+    """Compare as integers, because LLVM will not vectorise a maximum of floats."""
+    top = float_bits(splits.FORBIDDEN)
+    for k in range(n_cuts):
+        top = max(top, float_bits(scores[k]))
+    start = 0
+    while True:
+        bits = equal_bits(load(scores, start, 16), repeat(top, 16))
+        if bits:
+            return start + lowest_bit(bits)
+        start += 16

@@ -1,0 +1,108 @@
+"""Pointers and short vectors for Numba. LLVM lowers them to whatever the processor has."""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, models, overload, register_model
+
+
+class VectorType(types.Type):
+    def __init__(self, dtype: Any, count: int) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(f"Vector({dtype}, {count})")
+
+
+@register_model(VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: VectorType) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.count))
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """The address of element `args[1]` of a pointer or a contiguous array."""
+    base = args[0]
+    if isinstance(signature.args[0], types.Array):
+        base = context.make_array(signature.args[0])(context, builder, base).data
+    return builder.gep(base, [context.cast(builder, args[1], signature.args[1], types.intp)], inbounds=True)
+
+
+@intrinsic
+def pointer(typing: Any, array: Any, start: Any) -> Any:
+    """Like `array.ravel()[start:]`, without the test for a negative index on each access."""
+    return types.CPointer(array.dtype)(array, start), _address
+
+
+@intrinsic(prefer_literal=True)
+def load(typing: Any, array: Any, start: Any, count: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = context.get_value_type(signature.return_type)
+        address = builder.bitcast(_address(context, builder, signature, args), vector.as_pointer())
+        return builder.load(address, align=1, typ=vector)
+
+    return VectorType(array.dtype, count.literal_value)(array, start, count), emit
+
+
+@intrinsic
+def store(typing: Any, array: Any, start: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, args), args[2].type.as_pointer())
+        builder.store(args[2], address, align=1)
+
+    return types.void(array, start, vector), emit
+
+
+@intrinsic(prefer_literal=True)
+def repeat(typing: Any, value: Any, count: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        empty = ir.Constant(context.get_value_type(signature.return_type), None)
+        first = builder.insert_element(empty, args[0], ir.IntType(32)(0))
+        return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), count.literal_value)(None))
+
+    return VectorType(value, count.literal_value)(value, count), emit
+
+
+@intrinsic
+def greater(typing: Any, a: Any, b: Any) -> Any:
+    """1 in the lanes where unsigned `a` exceeds `b`, and 0 in the others."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.zext(builder.icmp_unsigned(">", *args), args[0].type)
+
+    return a(a, b), emit
+
+
+@intrinsic
+def equal_bits(typing: Any, a: Any, b: Any) -> Any:
+    """An integer whose bit k says that lane k holds the same bits in both. `b` is of integers."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        same = builder.icmp_unsigned("==", builder.bitcast(args[0], args[1].type), args[1])
+        return builder.zext(builder.bitcast(same, ir.IntType(a.count)), ir.IntType(64))
+
+    return types.uint64(a, b), emit
+
+
+@intrinsic
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    return types.int64(bits), lambda context, builder, _, args: builder.cttz(args[0], ir.IntType(1)(1))
+
+
+@intrinsic
+def float_bits(typing: Any, value: Any) -> Any:
+    """A float32 as the int32 with the same bits. Their order is the same from zero up."""
+    return types.int32(value), lambda context, builder, _, args: builder.bitcast(args[0], ir.IntType(32))
+
+
+def _define_operator(operation: Any, instruction: str) -> None:
+    @intrinsic
+    def lanewise(typing: Any, a: Any, b: Any) -> Any:
+        return a(a, b), lambda context, builder, _, args: getattr(builder, instruction)(*args)
+
+    overload(operation)(lambda a, b: (lambda a, b: lanewise(a, b)) if isinstance(a, VectorType) else None)
+
+
+_define_operator(operator.add, "add")
+_define_operator(operator.sub, "sub")

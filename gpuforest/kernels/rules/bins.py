@@ -1,0 +1,100 @@
+"""Cutting a column into bins, and going from values to bins and back."""
+
+from gpuforest.kernels.layout import Array
+from gpuforest.kernels.rules.scalars import INFINITY, float64, int64, uint8, uint32
+
+MISSING = 255  # the code of NaN
+N_CODES = 256
+
+
+def _first_above(ordered: Array, value: float, start: int, stop: int) -> int:
+    """The first position from `start` that holds more than `value`, or NaN. Near ones are found fastest."""
+    low = int64(start)
+    reach = int64(1)
+    while low + reach <= stop and ordered[low + reach - 1] <= value:
+        low += reach
+        reach *= 2
+    while reach > 1:
+        reach >>= 1
+        if low + reach <= stop and ordered[low + reach - 1] <= value:
+            low += reach
+    return low
+
+
+def _start_of_tie(ordered: Array, position: int, start: int) -> int:
+    low = int64(start)
+    high = int64(position)
+    while low < high:
+        middle = (low + high) >> 1
+        if ordered[middle] < ordered[position]:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+def _add_bin(ordered: Array, start: int, stop: int, bounds: Array, n_bins: int) -> int:
+    if start == stop:
+        return n_bins
+    bounds[n_bins, 0] = float64(ordered[start])
+    bounds[n_bins, 1] = float64(ordered[stop - 1])
+    return n_bins + 1
+
+
+def cut_column(ordered: Array, ranks: Array, bounds: Array) -> int:
+    """Fill `bounds` for a sorted column, NaN last, and return the number of bins.
+
+    A column with at most one more distinct value than `ranks` keeps them all apart. Any other is cut at
+    `ranks`, but never inside a tie. Unused bounds are left as they are.
+    """
+    n_rows = int64(len(ordered))
+    n_ranks = int64(len(ranks))
+    n = _first_above(ordered, INFINITY, 0, n_rows)
+    n_bins = int64(0)
+    start = int64(0)
+    while start < n and n_bins <= n_ranks:
+        stop = _first_above(ordered, ordered[start], start + 1, n)
+        n_bins = _add_bin(ordered, start, stop, bounds, n_bins)
+        start = stop
+    if start == n:
+        return n_bins
+
+    n_bins = int64(0)
+    start = int64(0)
+    for k in range(n_ranks):
+        rank = _rank_among(ranks[k], n, n_rows)
+        if rank > start:
+            stop = _first_above(ordered, ordered[rank - 1], rank, n)
+            if k + 1 < n_ranks and _rank_among(ranks[k + 1], n, n_rows) <= stop:
+                # The tie swallows the next cut, which pays for a bin of its own.
+                tie = _start_of_tie(ordered, rank - 1, start)
+                n_bins = _add_bin(ordered, start, tie, bounds, n_bins)
+                start = tie
+            n_bins = _add_bin(ordered, start, stop, bounds, n_bins)
+            start = stop
+    return _add_bin(ordered, start, n, bounds, n_bins)
+
+
+def _rank_among(rank: int, n_present: int, n_rows: int) -> int:
+    return rank if n_present == n_rows else max(rank * n_present // n_rows, int64(1))
+
+
+def bin_code(value: float, bounds: Array) -> int:
+    """The bin of a training value. `bounds` has `N_CODES` lines, the unused ones infinite."""
+    code = uint32(0)
+    for level in range(8):
+        half = uint32(128 >> level)
+        code = uint32(code + half * uint32(bounds[uint32(code + half - uint32(1)), 1] < value))
+    return uint8(code) if value == value else uint8(MISSING)
+
+
+def threshold_between(bounds: Array, first_bin: int, last_left: int, first_right: int) -> float:
+    """The middle of the gap between two of a feature's bins, in its own units."""
+    if first_right == MISSING:
+        return INFINITY
+    below = bounds[first_bin + last_left, 1]
+    above = bounds[first_bin + first_right, 0]
+    middle = (below + above) / float64(2)
+    if middle == INFINITY or middle == -INFINITY:
+        middle = below / float64(2) + above / float64(2)
+    return middle if middle < above else below

@@ -1,0 +1,91 @@
+"""Random draws, as hashes of a key and a counter, so that no order of work can change them."""
+
+from gpuforest.kernels.layout import Array
+from gpuforest.kernels.rules.scalars import float64, int32, int64, uint32, uint64
+
+_GOLDEN = uint64(0x9E3779B97F4A7C15)
+
+
+def mix(key: int, counter: int) -> int:
+    """Number `counter` of the SplitMix64 stream that starts at `key`."""
+    x = uint64(key) + (uint64(counter) + uint64(1)) * _GOLDEN
+    x = (x ^ (x >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> uint64(27))) * uint64(0x94D049BB133111EB)
+    return x ^ (x >> uint64(31))
+
+
+def child_key(node_key: int, side: int) -> int:
+    return mix(node_key, side)
+
+
+def feature_key(node_key: int) -> int:
+    return mix(node_key, 2)
+
+
+def bag_key(tree_key: int) -> int:
+    return mix(tree_key, 3)
+
+
+def _uniform(key: int, draw: int) -> float:
+    return float64(int64(mix(key, draw) >> uint64(11))) * float64(2.0**-53)
+
+
+def draw_row(key: int, draw: int, n_rows: int) -> int:
+    return int64(_uniform(key, draw) * float64(n_rows))
+
+
+def draw_row_by_odds(key: int, draw: int, odds: Array, first: int, n_rows: int) -> int:
+    """Draw in proportion to the chances whose running sum starts at `odds[first]`."""
+    target = _uniform(key, draw) * odds[first + n_rows - 1]
+    row = int64(0)
+    width = int64(n_rows)
+    while width > 1:
+        half = width >> 1
+        row += half * int64(odds[first + row + half - 1] <= target)
+        width -= half
+    return row
+
+
+def low_bits_for(n_features: int) -> int:
+    """The width of the low half of a feature's number. Narrower halves than two bits shuffle unfairly."""
+    bits = int32(2)
+    while (int64(4) << int64(2 * bits)) <= n_features:
+        bits += int32(1)
+    return bits
+
+
+def _scramble(key: int, value: int) -> int:
+    x = uint32(uint32(key + value) * uint32(0x7FEB352D))
+    x = uint32(uint32(x ^ (x >> uint32(15))) * uint32(0x846CA68B))
+    return uint32(x >> uint32(16))
+
+
+def shuffle(key: int, number: int, n_features: int, low_bits: int) -> int:
+    """Permute a range a little longer than `n_features`, by six additive Feistel rounds."""
+    bits = uint32(low_bits)
+    mask = uint32((uint32(1) << bits) - uint32(1))
+    n_high = uint32(max(uint32((uint32(n_features) + mask) >> bits), uint32(4)))
+    low = uint32(uint32(number) & mask)
+    high = uint32(uint32(number) >> bits)
+    round_key = uint32(key)
+    for _ in range(3):
+        high = uint32(high + (uint32(_scramble(round_key, low) * n_high) >> uint32(16)))
+        high = min(high, uint32(high - n_high))  # modulo n_high: the difference wraps if it is negative
+        round_key = uint32(round_key * uint32(0x9E3779B9) + uint32(1))
+        low = uint32(uint32(low + (uint32(_scramble(round_key, high) << bits) >> uint32(16))) & mask)
+        round_key = uint32(round_key * uint32(0x9E3779B9) + uint32(1))
+    return int32(uint32(high << bits) | low)
+
+
+def settle(key: int, shuffled: int, n_features: int, low_bits: int) -> int:
+    """Shuffle on until the number is a feature, then rotate, which makes all features equally likely."""
+    number = int32(shuffled)
+    while number >= n_features:
+        number = shuffle(key, number, n_features, low_bits)
+    feature = int32(number + int32(((key >> uint64(32)) * uint64(n_features)) >> uint64(32)))
+    return int32(feature - n_features) if feature >= n_features else feature
+
+
+def draw_feature(key: int, draw: int, n_features: int, low_bits: int) -> int:
+    """Element `draw` of a node's own permutation of the features."""
+    return settle(key, shuffle(key, draw, n_features, low_bits), n_features, low_bits)
