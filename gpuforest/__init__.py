@@ -1,1 +1,37 @@
 """Random forests on GPU and CPU, with calibrated uncertainty."""
+
+import os
+from typing import Any
+
+from gpuforest.engine.archive import ModelFileError, read_archive, reporting_damage
+from gpuforest.engine.devices import DeviceError
+from gpuforest.estimators import (
+    JointForest,
+    RandomForestClassifier,
+    RandomForestRegressor,
+    fit_together,
+    from_document,
+    presets,
+)
+
+__all__ = [
+    "DeviceError",
+    "JointForest",
+    "ModelFileError",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
+    "fit_together",
+    "load",
+    "presets",
+]
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Open a saved forest, or the panel of models that `gpuforest fit` writes. No code in the file is run."""
+    kind, document = read_archive(path)
+    with reporting_damage(path):
+        if kind == "panel":
+            from gpuforest.study import Panel  # only panels need pandas
+
+            return Panel.from_document(document)
+        return from_document(document)

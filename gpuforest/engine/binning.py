@@ -1,0 +1,52 @@
+"""From a feature matrix to a table of bin codes, a block of columns at a time."""
+
+from typing import Any
+
+import numpy as np
+
+from gpuforest.engine.devices import Device
+from gpuforest.engine.features import dense_block
+from gpuforest.kernels.layout import Array, Table
+from gpuforest.kernels.rules.bins import N_CODES
+
+_BLOCK_CELLS = {"cpu": 2**22, "cuda": 2**25}
+_BLOCK_COLUMNS = {"cpu": 256, "cuda": 2**15}
+_LEAST_CELLS = 2**15  # less than this is not worth a thread
+_TALL_ROWS = 20_000
+
+
+def cut_ranks(n_rows: int, max_bins: int) -> np.ndarray:
+    """The `max_bins - 1` ranks at which a column is cut.
+
+    Equal counts would lump the tails together, so a quarter of the ranks are spaced geometrically from
+    the two ends.
+    """
+    n_tail = (max_bins - 1) // 8
+    n_body = max_bins - 2 * n_tail
+    body = np.arange(1, n_body) * n_rows // n_body
+    tail = np.rint(max(1, n_rows / n_body) ** (np.arange(n_tail) / max(1, n_tail))).astype(np.int64)
+    return np.clip(np.sort(np.concatenate([tail, body, n_rows - tail])), 1, n_rows)
+
+
+def bin_features(X: Any, rows: np.ndarray | None, max_bins: int, device: Device) -> Table:
+    """Bin the given rows of `X`, or all of them."""
+    xp, kernels = device.xp, device.kernels
+    n_rows, n_features = X.shape[0] if rows is None else len(rows), X.shape[1]
+    ranks = xp.asarray(cut_ranks(n_rows, max_bins))
+    codes = xp.empty((n_features, n_rows), np.uint8)
+    fair_share = max(-(-n_features // device.threads), _LEAST_CELLS // n_rows)
+    width = max(1, min(_BLOCK_COLUMNS[device.name], _BLOCK_CELLS[device.name] // n_rows, fair_share))
+
+    def bin_block(first: int) -> tuple[Array, Array]:
+        block = X[:, first : first + width]
+        values = kernels.transpose(dense_block(block if rows is None else block[rows], device))
+        bounds, n_bins = xp.full((len(values), N_CODES, 2), np.inf), xp.empty(len(values), np.int64)
+        kernels.cut_columns(xp.sort(values, axis=1), ranks, bounds, n_bins)
+        kernels.encode_columns(values, bounds, codes[first : first + width])
+        used = xp.flatnonzero(xp.arange(N_CODES) < n_bins[:, None])
+        return bounds.reshape(-1, 2).take(used, axis=0), n_bins
+
+    blocks = list(device.map(bin_block, range(0, n_features, width)))
+    bounds, n_bins = (xp.concatenate(parts) for parts in zip(*blocks, strict=True))
+    by_row = kernels.transpose(codes) if n_rows > _TALL_ROWS and device.name == "cpu" else codes[:0]
+    return Table(codes, by_row, bounds, xp.cumsum(n_bins) - n_bins)

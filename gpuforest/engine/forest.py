@@ -1,0 +1,91 @@
+"""A grown forest: its arrays, on whichever device they are needed."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from gpuforest.engine.archive import Document
+from gpuforest.engine.arrays import is_on_gpu, to_host
+from gpuforest.engine.criteria import ChannelMap
+from gpuforest.engine.devices import Device, choose_device
+from gpuforest.engine.trees import all_below, check_trees, join_trees, require
+from gpuforest.kernels.layout import Trees
+
+
+@dataclass(eq=False, repr=False)
+class Forest:
+    _trees: Trees  # left on the GPU that grew them until the host needs them
+    row_weight: np.ndarray  # (weightings, training rows)
+    channel_map: ChannelMap
+    n_features: int
+    _derived: dict[Hashable, Any] = field(default_factory=dict)
+
+    @property
+    def n_trees(self) -> int:
+        return len(self._trees.weighting)
+
+    @property
+    def n_rows(self) -> int:
+        return self.row_weight.shape[1]
+
+    @property
+    def trees(self) -> Trees:
+        """The trees on the host."""
+        trees = self._trees
+        if is_on_gpu(trees.left):
+            self.derived("trees", choose_device("cuda"), lambda: trees)  # a forked child gets its error here
+            self._trees = Trees(*map(to_host, trees))
+        return self._trees
+
+    def trees_on(self, device: Device) -> Trees:
+        if device.name == "cpu":
+            return self.trees
+        return self.derived("trees", device, lambda: Trees(*map(device.put, self._trees)))
+
+    def derived(self, name: Hashable, device: Device, compute: Callable[[], Any]) -> Any:
+        """Something computed from the forest, kept for later calls on that device but never saved."""
+        if (name, device.name) not in self._derived:
+            self._derived[name, device.name] = compute()
+        return self._derived[name, device.name]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Forest, (self.trees, self.row_weight, self.channel_map, self.n_features)
+
+    def extended(self, other: "Forest | None", n_rows: int) -> "Forest":
+        """This forest, then `other`'s trees. Of `n_rows` training rows, ours are the first and its the last."""
+        parts, row_weight = [self.trees], np.pad(self.row_weight, ((0, 0), (0, n_rows - self.n_rows)))
+        if other is not None:
+            first_row = n_rows - other.n_rows
+            trees = other.trees._replace(members=other.trees.members + np.array([first_row, 0], np.int32))
+            theirs = np.pad(other.row_weight, ((0, 0), (first_row, 0)))
+            if not np.array_equal(row_weight, theirs):
+                trees = trees._replace(weighting=trees.weighting + np.int32(len(row_weight)))
+                row_weight = np.concatenate([row_weight, theirs])
+            parts.append(trees)
+        return Forest(join_trees(parts), row_weight, self.channel_map, self.n_features)
+
+    def to_document(self) -> Document:
+        return {
+            "trees": self.trees._asdict(),
+            "row_weight": self.row_weight,
+            "channel_map": self.channel_map._asdict(),
+            "n_features": self.n_features,
+        }
+
+    @classmethod
+    def from_document(cls, document: Document) -> "Forest":
+        trees, mapping = Trees(**document["trees"]), ChannelMap(**document["channel_map"])
+        row_weight, n_features = (
+            np.ascontiguousarray(document["row_weight"], np.float64),
+            int(document["n_features"]),
+        )
+        require(row_weight.ndim == 2 and np.isfinite(row_weight).all(), "the rows' weights are malformed")
+        check_trees(trees, n_features, *row_weight.shape)
+        require(all_below(mapping.columns, trees.leaf_value.shape[1]), "a channel has no column")
+        require(
+            mapping.columns.shape == mapping.exponents.shape == trees.factors.shape[1:],
+            "channels are missing",
+        )
+        return cls(trees, row_weight, mapping, n_features)

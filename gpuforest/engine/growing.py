@@ -1,0 +1,153 @@
+"""Growing many forests in one call, in batches of trees that suit the device."""
+
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuforest.engine.arrays import is_on_gpu, like, to_host
+from gpuforest.engine.binning import bin_features
+from gpuforest.engine.criteria import ChannelMap
+from gpuforest.engine.devices import Device
+from gpuforest.engine.forest import Forest
+from gpuforest.engine.jobs import Recipe, make_job
+from gpuforest.engine.trees import join_trees, slice_trees
+from gpuforest.kernels.cpu.threads import map_in_background
+from gpuforest.kernels.layout import Job, Trees
+
+Progress = Callable[[int], object]
+
+_TASKS_PER_THREAD = 12  # enough that the threads finish together
+_TASK_ROWS = (2**13, 2**19)  # the least and most rows, over all its trees, in one CPU task
+
+
+class _Part(NamedTuple):
+    """Some of the trees of job `number`."""
+
+    number: int
+    start: int
+    stop: int
+
+    def of(self, jobs: Sequence[Job]) -> Job:
+        job, trees = jobs[self.number], slice(self.start, self.stop)
+        return job._replace(keys=job.keys[trees], weighting=job.weighting[trees])
+
+
+def grow_forests(recipes: Sequence[Recipe], device: Device, progress: Progress | None = None) -> list[Forest]:
+    """Each forest is the same as if it were grown alone. `progress` is told how many more trees are done."""
+    jobs, mappings = _make_jobs(recipes, device)
+    grown: list[list[Trees]] = [[] for _ in jobs]
+    with closing(_grow_on_cpu(jobs, device) if device.name == "cpu" else _grow_on_gpu(jobs, device)) as parts:
+        for part, trees in parts:
+            grown[part.number].append(trees)
+            if progress:
+                progress(part.stop - part.start)
+    row_weights = [job.row_weight for job in jobs]
+    del jobs  # frees the tables before the trees are joined
+    return [_assemble(*pieces) for pieces in zip(recipes, grown, row_weights, mappings, strict=True)]
+
+
+def _make_jobs(recipes: Sequence[Recipe], device: Device) -> tuple[list[Job], list[ChannelMap]]:
+    tables, jobs, mappings = {}, [], []
+    for recipe in recipes:
+        rows = recipe.used_rows
+        source = id(recipe.X), recipe.max_bins, None if rows is None else rows.tobytes()
+        if source not in tables:
+            try:
+                tables[source] = bin_features(recipe.X, rows, recipe.max_bins, device)
+            except MemoryError as error:
+                raise _too_large(recipe.X.shape, recipe.X.shape[0] * recipe.X.shape[1], device) from error
+        job, mapping = make_job(recipe, tables[source])
+        jobs.append(job)
+        mappings.append(mapping)
+    return jobs, mappings
+
+
+def _too_large(shape: tuple[int, int], needed: int, device: Device) -> MemoryError:
+    message = f"{shape[0]:,} rows by {shape[1]:,} features need more than {needed / 1e6:,.1f} MB"
+    if device.name == "cpu":
+        return MemoryError(f"{message}, which this machine does not have.")
+    free = device.kernels.free_memory()
+    return MemoryError(f"{message}, and the GPU has {free / 1e6:,.1f} MB free. Use device='cpu'.")
+
+
+def _take_batch(queue: list[_Part], costs: Sequence[int], budget: int) -> list[_Part]:
+    """Pop parts from the end of `queue` up to the budget, and at least one tree."""
+    batch: list[_Part] = []
+    while queue and (not batch or costs[queue[-1].number] <= budget):
+        part = queue.pop()
+        stop = min(part.stop, part.start + max(1, budget // costs[part.number]))
+        batch.append(part._replace(stop=stop))
+        budget -= (stop - part.start) * costs[part.number]
+        if stop < part.stop:
+            queue.append(part._replace(start=stop))
+    return batch
+
+
+def _queue(jobs: Sequence[Job]) -> list[_Part]:
+    return [_Part(number, 0, len(job.keys)) for number, job in enumerate(jobs)][::-1]
+
+
+def _grow_on_cpu(jobs: Sequence[Job], device: Device) -> Generator[tuple[_Part, Trees], None, None]:
+    costs = [len(job.targets) for job in jobs]
+    total = sum(cost * len(job.keys) for cost, job in zip(costs, jobs, strict=True))
+    budget = int(np.clip(total // (device.threads * _TASKS_PER_THREAD), *_TASK_ROWS))
+    queue, batches = _queue(jobs), []
+    while queue:
+        batches.append(_take_batch(queue, costs, budget))
+
+    cancelled = np.zeros(1, np.bool_)
+
+    def grow(batch: list[_Part]) -> list[tuple[_Part, Trees]]:
+        return [(part, device.kernels.grow(part.of(jobs), cancelled)) for part in batch]
+
+    # Even one thread works apart from the caller's, which must stay free to notice Ctrl-C.
+    with closing(map_in_background(grow, batches, device.threads, lambda: cancelled.fill(True))) as results:
+        for result in results:
+            yield from result
+
+
+def _grow_on_gpu(jobs: Sequence[Job], device: Device) -> Generator[tuple[_Part, Trees], None, None]:
+    kernels = device.kernels
+    costs = [kernels.bytes_per_tree(job) for job in jobs]
+    for numbers in _alike(jobs):
+        queue = [part for part in _queue(jobs) if part.number in numbers]
+        budget = kernels.batch_budget()
+        while queue:
+            batch = _take_batch(queue, costs, budget)
+            try:
+                trees = kernels.grow([part.of(jobs) for part in batch])
+            except MemoryError as error:  # the estimate was low, or another program took the memory
+                first = batch[0]
+                if len(batch) == 1 and first.stop - first.start == 1:
+                    shape = jobs[first.number].table.codes.shape[::-1]
+                    raise _too_large(shape, costs[first.number], device) from error
+                budget = sum((part.stop - part.start) * costs[part.number] for part in batch) // 2
+                queue += batch[::-1]
+                continue
+            if len(jobs) == 1 and batch[0] == (0, 0, len(jobs[0].keys)):
+                yield batch[0], trees  # a whole forest stays on the device
+                return
+            trees, start = Trees(*map(to_host, trees)), 0
+            for part in batch:
+                yield part, slice_trees(trees, start, start := start + part.stop - part.start)
+
+
+def _alike(jobs: Sequence[Job]) -> list[set[int]]:
+    """The jobs that can share a launch, because their channels and targets have the same form."""
+    groups: dict[object, set[int]] = {}
+    for number, job in enumerate(jobs):
+        form = job.channels.terms.tobytes(), job.channels.n_quadratic, job.targets.shape[1]
+        groups.setdefault(form, set()).add(number)
+    return list(groups.values())
+
+
+def _assemble(recipe: Recipe, parts: list[Trees], row_weight: np.ndarray, mapping: ChannelMap) -> Forest:
+    rows = recipe.used_rows
+    trees = parts.pop() if is_on_gpu(parts[0].left) else join_trees(parts)
+    if rows is not None:  # number the rows as the caller does
+        trees.members[:, 0] = like(rows, trees.members)[trees.members[:, 0]]
+        compact, row_weight = row_weight, np.zeros((len(row_weight), len(recipe.targets)))
+        row_weight[:, rows] = compact
+    return Forest(trees, row_weight, mapping, recipe.X.shape[1])

@@ -1,0 +1,159 @@
+"""Answers from a forest, in bounded blocks of rows."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from gpuforest.engine.arrays import to_host
+from gpuforest.engine.devices import Device
+from gpuforest.engine.features import dense_block
+from gpuforest.engine.forest import Forest
+from gpuforest.engine.voting import Voting, most_likely, one_hot_votes, weigh_trees
+from gpuforest.kernels.layout import Array
+
+Result = TypeVar("Result")
+
+_BLOCK_CELLS = {"cpu": 2**20, "cuda": 2**25}  # of a block's features, leaves or weights
+_LEAST_VISITS = 2**14  # fewer leaves than this are not worth a thread
+
+
+class _Block(NamedTuple):
+    rows: slice
+    leaves: Array  # (trees, rows)
+    voters: Array  # (trees, rows) 1 for the trees that may take part; empty if all may
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Arrays come back on the device. `X` is a NumPy, CuPy or CSR matrix."""
+
+    forest: Forest
+    device: Device
+    voting: Voting | None = None
+    classes: np.ndarray | None = None  # each row's class, if the caller knows it better than the vote
+    in_bag: np.ndarray | None = None  # (trees, rows) the trees that a row must do without
+
+    def leaves(self, X: Any) -> Array:
+        """(rows, trees), numbered through the whole forest."""
+        return self._stack(X, lambda block: block.leaves.T)
+
+    def means(self, X: Any) -> Array:
+        values = self.forest.trees_on(self.device).leaf_value
+        return self._stack(
+            X, lambda block: self.device.kernels.average(block.leaves, self._weigh(block), values)
+        )
+
+    def class_shares(self, X: Any) -> Array:
+        return self._stack(X, self._class_shares)
+
+    def weights(self, X: Any) -> sparse.csr_matrix:
+        """Each row's weights on the training rows."""
+        places = self.device.xp.arange(self.forest.n_rows, dtype=np.int32)
+
+        def read(block: _Block) -> sparse.csr_matrix:
+            pieces = [tuple(map(to_host, piece)) for piece in self._spread(block, self._weigh(block), places)]
+            return sparse.vstack([sparse.csr_matrix(p, shape=(len(p[2]) - 1, len(places))) for p in pieces])
+
+        return sparse.vstack(self._map(X, read), format="csr")
+
+    def quantiles(self, X: Any, responses: np.ndarray, levels: np.ndarray) -> Array:
+        """(rows, outputs, levels), for `responses` of shape (training rows, outputs)."""
+        xp, kernels = self.device.xp, self.device.kernels
+        rising, back = (xp.asarray(part) for part in np.unique(levels, return_inverse=True))
+        orders = self.forest.derived("orders", self.device, lambda: [_order(y, xp) for y in responses.T])
+
+        def read_output(block: _Block, tree_weights: Array, ordered: Array, places: Array) -> Iterator[Array]:
+            for data, columns, starts in self._spread(block, tree_weights, places):
+                positions = xp.empty((len(starts) - 1, len(rising)), np.int64)
+                kernels.find_quantiles(data, starts, rising, positions)
+                yield ordered[columns[positions[:, back]]]
+
+        def read(block: _Block) -> Array:
+            weights = self._weigh(block)
+            return xp.stack(
+                [xp.concatenate(list(read_output(block, weights, *order))) for order in orders], axis=1
+            )
+
+        return self._stack(X, read)
+
+    def _stack(self, X: Any, read: Callable[[_Block], Array]) -> Array:
+        return self.device.xp.concatenate(self._map(X, read))
+
+    def _map(self, X: Any, read: Callable[[_Block], Result]) -> list[Result]:
+        device, xp, trees = self.device, self.device.xp, self.forest.trees_on(self.device)
+        n_rows, n_trees = X.shape[0], self.forest.n_trees
+        most = max(1, _BLOCK_CELLS[device.name] // max(n_trees, X.shape[1]))
+        rounds = -(-n_rows // (most * device.threads))
+        size = max(-(-n_rows // (rounds * device.threads)), min(most, _LEAST_VISITS // n_trees))
+
+        def visit(start: int) -> Result:
+            rows = slice(start, start + size)
+            leaves = device.kernels.route(trees, xp.ascontiguousarray(dense_block(X[rows], device)))
+            voters = np.empty((0, 0)) if self.in_bag is None else ~self.in_bag[:, rows]
+            return read(_Block(rows, leaves, xp.asarray(voters).astype(np.float64)))
+
+        return list(device.map(visit, range(0, n_rows, size)))
+
+    def _support(self, voting: Voting, hard: bool) -> Array:
+        """(leaves, classes): each leaf's vote, or its shares."""
+
+        def compute() -> Array:
+            xp = self.device.xp
+            shares = self.forest.trees_on(self.device).leaf_value[:, voting.first_column :]
+            return one_hot_votes(shares, xp) if hard else xp.ascontiguousarray(shares)
+
+        return self.forest.derived(("support", hard), self.device, compute)
+
+    def _class_shares(self, block: _Block) -> Array:
+        assert self.voting is not None
+        return self.device.kernels.average(
+            block.leaves, block.voters, self._support(self.voting, self.voting.hard)
+        )
+
+    def _weigh(self, block: _Block) -> Array:
+        """(trees, rows) tree weights; empty if they are all the same."""
+        voting, xp = self.voting, self.device.xp
+        if voting is None or voting.rule == "uniform":
+            return block.voters
+        if self.classes is None:
+            classes = most_likely(self._class_shares(block), xp)
+        else:
+            classes = xp.asarray(self.classes[block.rows])
+        support = self._support(voting, hard=voting.rule == "binary")
+        return weigh_trees(support, block.leaves, classes, block.voters, voting, xp)
+
+    def _spread(
+        self, block: _Block, tree_weights: Array, places: Array
+    ) -> Iterator[tuple[Array, Array, Array]]:
+        """The block's forest weights as CSR parts, in pieces that stay small even if leaves are huge."""
+        device, xp, forest = self.device, self.device.xp, self.forest
+        trees = forest.trees_on(device)
+        row_weight = forest.derived("row_weight", device, lambda: device.put(forest.row_weight))
+        widest = forest.n_rows  # the GPU sums in a dense line for each row
+        if device.name == "cpu":
+            sizes = forest.derived("leaf_sizes", device, lambda: np.diff(trees.first_member))
+            widest = min(widest, int(sizes.take(block.leaves).sum(axis=0).max()))
+        step = max(1, _BLOCK_CELLS[device.name] // widest)
+        for start in range(0, block.leaves.shape[1], step):
+            leaves, weights = (
+                xp.ascontiguousarray(a[:, start : start + step]) for a in (block.leaves, tree_weights)
+            )
+            yield device.kernels.spread_weights(trees, row_weight, leaves, weights, places, widest)
+
+
+def _order(response: np.ndarray, xp: Any) -> tuple[Array, Array]:
+    """The sorted response, and each training row's place in it."""
+    order = np.argsort(response, kind="stable")
+    places = np.empty(len(order), np.int32)
+    places[order] = np.arange(len(order))
+    return xp.asarray(response[order]), xp.asarray(places)
+
+
+def in_bag_rows(forest: Forest) -> np.ndarray:
+    """(trees, training rows): whether the tree drew the row."""
+    trees = forest.trees
+    parts = np.ones(len(trees.members), np.bool_), trees.members[:, 0], trees.first_member[trees.first_leaf]
+    return sparse.csr_matrix(parts, shape=(forest.n_trees, forest.n_rows)).toarray()

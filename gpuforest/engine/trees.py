@@ -1,0 +1,114 @@
+"""Cutting, joining and checking the flat arrays of trees, on the host."""
+
+import numpy as np
+
+from gpuforest.kernels.layout import Trees
+
+_OFFSETS = ("first_node", "first_leaf", "first_member")
+_DTYPES = Trees("i8", "i8", "i4", "i4", "f8", "?", "i8", "i4", "f8", "f8", "i4", "f8")
+_DIMENSIONS = Trees(1, 1, 1, 1, 1, 1, 1, 2, 1, 2, 1, 2)
+
+
+def slice_trees(trees: Trees, start: int, stop: int) -> Trees:
+    first_node, first_leaf = trees.first_node[start : stop + 1], trees.first_leaf[start : stop + 1]
+    nodes, leaves = slice(first_node[0], first_node[-1]), slice(first_leaf[0], first_leaf[-1])
+    first_member = trees.first_member[leaves.start : leaves.stop + 1]
+    return Trees(
+        first_node=first_node - first_node[0],
+        first_leaf=first_leaf - first_leaf[0],
+        left=trees.left[nodes],
+        feature=trees.feature[nodes],
+        threshold=trees.threshold[nodes],
+        missing_left=trees.missing_left[nodes],
+        first_member=first_member - first_member[0],
+        members=trees.members[first_member[0] : first_member[-1]],
+        leaf_weight=trees.leaf_weight[leaves],
+        leaf_value=trees.leaf_value[leaves],
+        weighting=trees.weighting[start:stop],
+        factors=trees.factors[start:stop],
+    )
+
+
+def join_trees(parts: list[Trees]) -> Trees:
+    """Join trees, emptying `parts` on the way so that the forest is never in memory twice."""
+    joined, filled = {}, {}
+    for name, arrays in zip(Trees._fields, zip(*parts, strict=True), strict=True):
+        filled[name] = shared = int(name in _OFFSETS)  # offsets start with one zero between them
+        length = shared + sum(len(array) - shared for array in arrays)
+        joined[name] = np.zeros((length, *arrays[0].shape[1:]), arrays[0].dtype)
+    del arrays
+    parts.reverse()
+    while parts:
+        for name, array in parts.pop()._asdict().items():
+            start = filled[name]
+            if name in _OFFSETS:
+                array = array[1:] + joined[name][start - 1]
+            filled[name] += len(array)
+            joined[name][start : filled[name]] = array
+    return Trees(**joined)
+
+
+def tree_of_node(trees: Trees) -> np.ndarray:
+    return np.repeat(np.arange(len(trees.weighting)), np.diff(trees.first_node))
+
+
+def node_of_leaf(trees: Trees) -> np.ndarray:
+    """Each leaf's node, both numbered through the whole forest."""
+    nodes = np.flatnonzero(trees.left < 0)
+    found = np.empty(len(nodes), np.int64)
+    found[trees.first_leaf[tree_of_node(trees)[nodes]] + ~trees.left[nodes]] = nodes
+    return found
+
+
+def parent_of_node(trees: Trees) -> np.ndarray:
+    """Each node's parent, numbered through the whole forest; -1 for a root."""
+    splits = np.flatnonzero(trees.left >= 0)
+    left = trees.first_node[tree_of_node(trees)[splits]] + trees.left[splits]
+    parents = np.full(len(trees.left), -1)
+    parents[left] = parents[left + 1] = splits
+    return parents
+
+
+def require(condition: object, fault: str) -> None:
+    if not condition:
+        raise ValueError(fault)
+
+
+def all_below(indices: np.ndarray, stop: int) -> bool:
+    return bool(indices.min() >= 0 and indices.max() < stop)
+
+
+def check_trees(trees: Trees, n_features: int, n_weightings: int, n_rows: int) -> None:
+    """Raise ValueError unless kernels, which test no index, can safely read these trees."""
+    for name, array, dtype, ndim in zip(Trees._fields, trees, _DTYPES, _DIMENSIONS, strict=True):
+        well_formed = array.dtype == dtype and array.ndim == ndim and array.flags.c_contiguous
+        require(well_formed and array.size, f"{name} is not the array that it should be")
+    n_trees, n_nodes, n_leaves = len(trees.weighting), len(trees.left), len(trees.leaf_weight)
+    for name, count, end in zip(
+        _OFFSETS, (n_trees, n_trees, n_leaves), (n_nodes, n_leaves, len(trees.members)), strict=True
+    ):
+        offsets = getattr(trees, name)
+        spans = len(offsets) == count + 1 and offsets[0] == 0 and offsets[-1] == end
+        require(spans and (offsets[1:] > offsets[:-1]).all(), f"{name} does not span its array")
+    require(
+        len(trees.feature) == len(trees.threshold) == len(trees.missing_left) == n_nodes, "nodes are missing"
+    )
+    require(len(trees.leaf_value) == n_leaves and len(trees.factors) == n_trees, "leaves are missing")
+    require(all_below(trees.feature, n_features), "a split uses a feature that does not exist")
+    require(all_below(trees.weighting, n_weightings), "a tree uses weights that do not exist")
+    require(trees.members.shape[1] == 2, "members are not pairs")
+    require(all_below(trees.members[:, 0], n_rows), "a leaf holds a row that does not exist")
+    require(trees.members[:, 1].min() > 0 and (trees.leaf_weight > 0).all(), "a leaf has no weight")
+    finite = np.isfinite(trees.leaf_value).all() and np.isfinite(trees.leaf_weight).all()
+    require(finite and not np.isnan(trees.threshold).any(), "a value is not a number")
+
+    tree, left = tree_of_node(trees), trees.left.astype(np.int64)
+    child_is_later = left > np.arange(n_nodes) - trees.first_node[tree]  # so every descent ends
+    sound = np.where(
+        left < 0,
+        ~left < np.diff(trees.first_leaf)[tree],
+        child_is_later & (left + 1 < np.diff(trees.first_node)[tree]),
+    )
+    require(sound.all(), "a node points outside its tree")
+    leaves = (trees.first_leaf[tree] + ~left)[left < 0]
+    require((np.bincount(leaves, minlength=n_leaves) == 1).all(), "a leaf has no node, or two")

@@ -1,0 +1,40 @@
+"""How trees vote on a class, and how much each then counts in a prediction."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from gpuforest.kernels.layout import Array
+
+_TIE = 1e-12  # shares this close differ by rounding only
+
+
+@dataclass(frozen=True)
+class Voting:
+    first_column: int  # the leaves' class shares start at this column of their values
+    hard: bool  # count trees' votes, or else average their shares
+    rule: Literal["uniform", "binary", "majority"] = "uniform"
+    uniform_for: tuple[int, ...] = ()  # forest classes for which the rule is set aside
+
+
+def most_likely(shares: Array, xp: Any) -> Array:
+    """Each row's class; ties go to the lowest."""
+    return xp.argmax(shares >= shares.max(axis=1, keepdims=True) - _TIE, axis=1)
+
+
+def one_hot_votes(shares: Array, xp: Any) -> Array:
+    return (most_likely(shares, xp)[:, None] == xp.arange(shares.shape[1])).astype(xp.float64)
+
+
+def weigh_trees(
+    support: Array, leaves: Array, classes: Array, voters: Array, voting: Voting, xp: Any
+) -> Array:
+    """Weigh each tree by its leaf's `support` for the row's class. Where none has any, all count alike.
+
+    `voters` is 1 for the trees that may take part, or empty if all may.
+    """
+    everyone = voters if len(voters) else 1.0
+    weights = support.ravel().take(leaves * support.shape[1] + classes) * everyone
+    set_aside = ~weights.any(axis=0)
+    for exempt in voting.uniform_for:
+        set_aside |= classes == exempt
+    return xp.where(set_aside, everyone, weights)

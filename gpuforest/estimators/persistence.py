@@ -1,0 +1,84 @@
+"""A fitted estimator as plain values and arrays, and back."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from gpuforest.engine.archive import Document
+from gpuforest.engine.forest import Forest
+from gpuforest.engine.trees import require
+
+_COMMON = ("n_features_in_", "feature_names_in_", "n_outputs_", "oob_score_")
+_ESTIMATORS: dict[str, Any] = {}
+
+
+def saveable(estimator: type) -> Any:
+    """Let files name this class. Nothing else is ever built from a file."""
+    _ESTIMATORS[estimator.__name__] = estimator
+    return estimator
+
+
+def to_document(estimator: Any) -> Document:
+    check_is_fitted(estimator)
+    kind = next(kind for kind in type(estimator).__mro__ if kind in _ESTIMATORS.values())
+    settings = {name: getattr(estimator, name) for name in kind().get_params()}
+    del settings["device"], settings["n_jobs"]  # these describe a machine, not the model
+    if isinstance(settings["random_state"], np.random.RandomState):
+        settings["random_state"] = None
+    settings["oob_score"] = bool(settings["oob_score"])  # a scoring function is code
+    fitted = {name: getattr(estimator, name) for name in _COMMON + kind._saved if hasattr(estimator, name)}
+    return {
+        "estimator": kind.__name__,
+        "parameters": {name: _plain(value) for name, value in settings.items()},
+        "fitted": {name: _plain(value) for name, value in fitted.items()},
+        "column_labels": estimator._column_labels,
+        "responses": estimator._responses,
+        "forest": estimator._forest.to_document(),
+    }
+
+
+def from_document(document: Document) -> Any:
+    kind = _ESTIMATORS[document["estimator"]]
+    estimator = kind(**{name: _restored(value) for name, value in document["parameters"].items()})
+    for name in _COMMON + kind._saved:
+        if name in document["fitted"]:
+            setattr(estimator, name, _restored(document["fitted"][name]))
+    estimator._column_labels = document["column_labels"]
+    estimator._responses = document["responses"]
+    estimator._forest = forest = Forest.from_document(document["forest"])
+    require(estimator.n_features_in_ == forest.n_features, "the number of features is wrong")
+    require(estimator._responses.shape == (forest.n_rows, estimator.n_outputs_), "responses are missing")
+    require(estimator._count_targets() == forest.trees.leaf_value.shape[1], "leaves do not match the outputs")
+    return estimator
+
+
+def _plain(value: Any) -> Any:
+    """Tag what JSON would change: arrays of objects, tuples, and keys that are not text."""
+    if isinstance(value, dict):
+        return {"items": [[_plain(key), _plain(item)] for key, item in value.items()]}
+    if isinstance(value, tuple):
+        return {"tuple": _plain(list(value))}
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return {"scalar": np.asarray(value)}
+    if np.ndim(value):
+        array = np.asarray(value)
+        return {"objects": array.tolist()} if array.dtype == object else array
+    return value
+
+
+def _restored(value: Any) -> Any:
+    match value:
+        case {"items": items}:
+            return {_restored(key): _restored(item) for key, item in items}
+        case {"tuple": items}:
+            return tuple(_restored(items))
+        case {"scalar": array}:
+            return array[()]
+        case {"objects": items}:
+            return np.array(items, dtype=object)
+        case list():
+            return [_restored(item) for item in value]
+    return value

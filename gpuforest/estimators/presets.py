@@ -1,0 +1,31 @@
+"""Forests set as in the papers. Keywords override any setting."""
+
+from typing import Any
+
+from gpuforest.estimators.joint import JointForest
+
+
+def morgoth(**settings: Any) -> JointForest:
+    """MORGOTH: trees that split on the response and the class together."""
+    paper: dict[str, Any] = {
+        "n_estimators": 500,
+        "class_share": 0.5,
+        "sample_weighting": "simple",
+        "max_features": "sqrt",
+        "min_samples_leaf": 10,
+        "max_depth": 20,
+    }
+    return JointForest(**paper | settings)
+
+
+def sauron_rf(**settings: Any) -> JointForest:
+    """SAURON-RF: regression trees, of which only the agreeing ones predict a sensitive sample."""
+    paper: dict[str, Any] = {
+        "n_estimators": 500,
+        "class_share": 0.0,
+        "sample_weighting": "simple",
+        "tree_weighting": "binary_sensitive",
+        "max_features": 1 / 3,
+        "min_samples_leaf": 15,
+    }
+    return JointForest(**paper | settings)

@@ -1,0 +1,76 @@
+"""The regression forest."""
+
+from typing import Any
+
+from sklearn.base import RegressorMixin
+
+from gpuforest.engine.arrays import like
+from gpuforest.engine.criteria import Criterion, Term
+from gpuforest.engine.jobs import Recipe
+from gpuforest.estimators import parameters
+from gpuforest.estimators.drop_in import DropInForest
+from gpuforest.estimators.inputs import check_features, check_responses, check_weights
+from gpuforest.estimators.persistence import saveable
+from gpuforest.estimators.responses import ResponseForest
+
+
+@saveable
+class RandomForestRegressor(RegressorMixin, DropInForest, ResponseForest):
+    """A regression forest with scikit-learn's parameters, which also predicts quantiles.
+
+    Parameters beyond scikit-learn's
+    --------------------------------
+    n_jobs : threads on the CPU. None uses every allowed core.
+    device : "auto" takes a usable GPU, and otherwise the CPU. Both grow the same trees.
+    max_bins : the most values, 2 to 255, that a feature is reduced to while trees grow.
+    """
+
+    _saved = ("oob_prediction_",)
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: str = "squared_error",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = 1.0,
+        max_leaf_nodes: None = None,
+        min_impurity_decrease: float = 0.0,
+        bootstrap: bool = True,
+        oob_score: Any = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+        warm_start: bool = False,
+        ccp_alpha: float = 0.0,
+        max_samples: float | None = None,
+        monotonic_cst: None = None,
+        device: str = "auto",
+        max_bins: int = 255,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def _plan(self, X: Any, y: Any, **fit_params: Any) -> Recipe:
+        parameters.choice("criterion", self.criterion, ("squared_error", "friedman_mse"))  # they split alike
+        X = check_features(self, X, fitting=True, warm=self._is_warm())
+        self._responses = check_responses(self, y, X.shape[0])
+        self._set_outputs(self._responses.shape[1])
+        criterion = Criterion((Term("squared_error", range(self.n_outputs_), 1 / self.n_outputs_),))
+        weights = check_weights(fit_params.get("sample_weight"), X.shape[0])
+        return self._weighted_recipe(X, self._responses, criterion, weights)
+
+    def _count_targets(self) -> int:
+        return self.n_outputs_
+
+    def predict(self, X: Any) -> Any:
+        """(rows,), or (rows, outputs) for several outputs."""
+        X = self._checked(X)
+        return like(self._means(self._reader(), X), X)
+
+    def predict_quantiles(self, X: Any, quantiles: Any) -> Any:
+        """(rows, levels), or (rows, outputs, levels). A single level has no axis of its own."""
+        X = self._checked(X)
+        return self._quantiles(self._reader(), X, quantiles)
