@@ -32,6 +32,8 @@ def bin_features(X: Any, rows: np.ndarray | None, max_bins: int, device: Device)
     """Bin the given rows of `X`, or all of them."""
     xp, kernels = device.xp, device.kernels
     n_rows, n_features = X.shape[0] if rows is None else len(rows), X.shape[1]
+    if device.name == "cuda" and isinstance(X, np.ndarray) and 8 * X.nbytes < kernels.free_memory():
+        X = device.put(X)  # one copy is much faster than gathering each block's columns on the host
     ranks = xp.asarray(cut_ranks(n_rows, max_bins))
     codes = xp.empty((n_features, n_rows), np.uint8)
     fair_share = max(-(-n_features // device.threads), _LEAST_CELLS // n_rows)
@@ -48,5 +50,5 @@ def bin_features(X: Any, rows: np.ndarray | None, max_bins: int, device: Device)
 
     blocks = list(device.map(bin_block, range(0, n_features, width)))
     bounds, n_bins = (xp.concatenate(parts) for parts in zip(*blocks, strict=True))
-    by_row = kernels.transpose(codes) if n_rows > _TALL_ROWS and device.name == "cpu" else codes[:0]
+    by_row = kernels.transpose(codes) if n_rows > _TALL_ROWS else codes[:0]
     return Table(codes, by_row, bounds, xp.cumsum(n_bins) - n_bins)

@@ -194,7 +194,7 @@ def _summarize_leaves(trees: Trees, row_weight: Array, targets: Array) -> None:
         weights = pointer(row_weight, trees.weighting[tree] * row_weight.shape[1])
         for leaf in range(trees.first_leaf[tree], trees.first_leaf[tree + 1]):
             start, stop = trees.first_member[leaf], trees.first_member[leaf + 1]
-            weight = trees.leaf_weight[leaf] = leaves.total_weight(trees.members, start, stop, weights)
-            for column in range(targets.shape[1]):
-                mean = leaves.weighted_mean(targets, column, trees.members, start, stop, weights, weight)
-                trees.leaf_value[leaf, column] = mean
+            means = trees.leaf_value[leaf]
+            trees.leaf_weight[leaf] = leaves.summarize_leaf(
+                trees.members, start, stop, weights, targets, means
+            )

@@ -32,7 +32,8 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 @intrinsic
 def pointer(typing: Any, array: Any, start: Any) -> Any:
     """Like `array.ravel()[start:]`, without the test for a negative index on each access."""
-    return types.CPointer(array.dtype)(array, start), _address
+    stored = types.uint8 if array.dtype == types.boolean else array.dtype  # Numba misreads a pointer to bool
+    return types.CPointer(stored)(array, start), _address
 
 
 @intrinsic(prefer_literal=True)

@@ -1,7 +1,7 @@
 """Cutting a column into bins, and going from values to bins and back."""
 
 from gpuforest.kernels.layout import Array
-from gpuforest.kernels.rules.scalars import INFINITY, float64, int64, uint8, uint32
+from gpuforest.kernels.rules.scalars import INFINITY, float64, int64, rounded_wide, uint8, uint32
 
 MISSING = 255  # the code of NaN
 N_CODES = 256
@@ -96,5 +96,5 @@ def threshold_between(bounds: Array, first_bin: int, last_left: int, first_right
     above = bounds[first_bin + first_right, 0]
     middle = (below + above) / float64(2)
     if middle == INFINITY or middle == -INFINITY:
-        middle = below / float64(2) + above / float64(2)
+        middle = rounded_wide(below / float64(2)) + rounded_wide(above / float64(2))
     return middle if middle < above else below

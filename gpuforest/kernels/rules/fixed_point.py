@@ -5,7 +5,7 @@ Any `CHUNK_ROWS` rows of a node sum to less than 2**31. Where the whole node doe
 64 bits and shifted right before it is scored.
 """
 
-from gpuforest.kernels.rules.scalars import float32, float64, int32, int64
+from gpuforest.kernels.rules.scalars import float32, float64, int32, int64, rounded
 
 CHUNK_ROWS = 8192
 _BUDGET = float64(2.0**30)
@@ -39,7 +39,7 @@ def narrowing_shift(total_weight: int) -> int:
 
 
 def _nearest(x: float) -> int:
-    return int32((int64(x * float64(2)) + 1) >> 1)
+    return int32((int64(rounded(x) * float64(2)) + 1) >> 1)
 
 
 def fixed_weight(scaled_weight: float) -> int:

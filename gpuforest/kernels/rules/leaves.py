@@ -1,7 +1,7 @@
 """Reaching a leaf, and reading its in-bag rows, `members[start:stop]`."""
 
 from gpuforest.kernels.layout import Array
-from gpuforest.kernels.rules.scalars import INFINITY, float64, int64, rounded
+from gpuforest.kernels.rules.scalars import INFINITY, float64, int64, rounded, rounded_wide
 
 _QUANTILE_TOLERANCE = float64(1e-9)
 
@@ -51,10 +51,20 @@ def weighted_mean(
     high = -INFINITY
     for i in range(start, stop):
         value = values[members[i, 0], column]
-        total += min(member_weight(members, i, row_weight) * value, float64(1e308))  # `rounded`, for any size
+        total += rounded_wide(member_weight(members, i, row_weight) * value)
         low = min(low, value)
         high = max(high, value)
     return min(max(total / weight, low), high)
+
+
+def summarize_leaf(
+    members: Array, start: int, stop: int, row_weight: Array, targets: Array, means: Array
+) -> float:
+    """Fill in the means of the targets, and return the leaf's weight."""
+    weight = total_weight(members, start, stop, row_weight)
+    for column in range(len(means)):
+        means[column] = weighted_mean(targets, column, members, start, stop, row_weight, weight)
+    return weight
 
 
 def quantile_positions(weights: Array, start: int, stop: int, levels: Array, positions: Array) -> None:

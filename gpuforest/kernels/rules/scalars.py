@@ -20,3 +20,8 @@ _LARGEST = float32(2.0**127)
 def rounded(product: float) -> float:
     """Keep a product's rounding. The GPU would fuse it with a following sum, and differ in the last bit."""
     return min(product, _LARGEST)
+
+
+def rounded_wide(product: float) -> float:
+    """`rounded`, for float64 beyond the range of float32."""
+    return min(product, float64(1e308))

@@ -1,0 +1,27 @@
+"""The kernels for the GPU, compiled by `cupyx.jit`. Importing this needs CuPy, but does not start CUDA."""
+
+import cupy as xp
+
+from gpuforest.kernels.cuda.batch import batch_budget, bytes_per_tree
+from gpuforest.kernels.cuda.binning import cut_columns, encode_columns, transpose
+from gpuforest.kernels.cuda.growing import grow
+from gpuforest.kernels.cuda.reading import average, find_quantiles, route, spread_weights
+from gpuforest.kernels.cuda.runtime import check_gpu, free_memory, gpu_name, upload
+
+__all__ = [
+    "average",
+    "batch_budget",
+    "bytes_per_tree",
+    "check_gpu",
+    "cut_columns",
+    "encode_columns",
+    "find_quantiles",
+    "free_memory",
+    "gpu_name",
+    "grow",
+    "route",
+    "spread_weights",
+    "transpose",
+    "upload",
+    "xp",
+]
