@@ -1,0 +1,46 @@
+"""Synthetic drug screens whose truth is known."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+_PROGRAMMES = 10
+_BIOMARKER_EFFECTS = np.array([-0.9, 0.7, -0.6])
+# Each drug's typical viability, as a logit, and how strongly its biomarkers move it.
+_DRUGS = {"Alphanib": (0.0, 1.0), "Betamab": (0.9, 1.0), "Gammastat": (-0.6, 1.0), "Omnicidin": (-4.0, 0.5)}
+
+
+@dataclass(frozen=True)
+class Screen:
+    features: pd.DataFrame  # samples by genes
+    responses: pd.DataFrame  # samples by drugs: viability from 0 to 1, NaN where not measured
+    biomarkers: dict[str, list[str]]  # the genes that truly drive each drug
+
+
+def make_screen(n_samples: int = 1000, n_genes: int = 300, seed: int = 0) -> Screen:
+    """Simulate correlated gene expression and the viability under four drugs, with three biomarkers each.
+
+    At a threshold of 0.5, Omnicidin works on every sample and the other drugs on some.
+    """
+    shape = (len(_DRUGS), len(_BIOMARKER_EFFECTS))
+    if n_genes < np.prod(shape):
+        raise ValueError(f"n_genes must be at least {np.prod(shape)}, to hold the biomarkers; got {n_genes}.")
+    random = np.random.default_rng(seed)
+    programmes = random.normal(size=(n_samples, _PROGRAMMES))[:, np.arange(n_genes) % _PROGRAMMES]
+    levels = 0.4 * programmes + np.sqrt(1 - 0.4**2) * random.normal(size=(n_samples, n_genes))
+    features = pd.DataFrame(
+        (levels + random.uniform(4, 10, n_genes)).round(3),
+        index=pd.Index([f"S{number:04d}" for number in range(1, n_samples + 1)], name="sample"),
+        columns=[f"GENE{number:03d}" for number in range(1, n_genes + 1)],
+    )
+
+    responses, biomarkers = pd.DataFrame(index=features.index), {}
+    planted = random.choice(n_genes, shape, replace=False)
+    for (drug, (typical, strength)), genes in zip(_DRUGS.items(), planted, strict=True):
+        effect = levels[:, genes] @ _BIOMARKER_EFFECTS + random.normal(scale=0.4, size=n_samples)
+        is_measured = random.random(n_samples) > 0.05
+        responses[drug] = np.where(is_measured, expit(typical + strength * effect).round(4), np.nan)
+        biomarkers[drug] = list(features.columns[genes])
+    return Screen(features, responses, biomarkers)
