@@ -1,0 +1,29 @@
+"""The `gpuforest` command."""
+
+import io
+import sys
+
+import typer
+
+from gpuforest.cli.demo import demo
+from gpuforest.cli.fit import fit
+from gpuforest.cli.info import info
+from gpuforest.cli.predict import predict
+from gpuforest.cli.terminal import reporting_errors
+
+app = typer.Typer(
+    help="Predict drug responses from gene expression, with calibrated uncertainty. Start with 'demo'.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in demo, fit, predict, info:
+    app.command()(reporting_errors()(command))
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a drug's name must not crash an ASCII terminal
+    app()

@@ -1,0 +1,71 @@
+"""Output to the terminal. Names come from users' files, so nothing here is read as markup."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, TaskID, TimeElapsedColumn
+from rich.progress import Progress as Bars
+from rich.table import Table
+from rich.text import Text
+
+from gpuforest.engine.devices import DeviceError
+from gpuforest.study.panel import Progress
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Text shown as it is, with control characters spelled out so that the terminal does not obey them."""
+    return Text("".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text), style)
+
+
+def say(text: str = "", style: str = "") -> None:
+    Console().print(plain(text, style), soft_wrap=True)
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], numeric: Sequence[str] = ()) -> None:
+    table = Table(box=box.SIMPLE_HEAD, padding=0, show_edge=False)
+    for name in header:
+        table.add_column(name, justify="right" if name in numeric else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*map(plain, row))
+    console = Console()
+    if not console.is_terminal:
+        console.width = 1000  # a log has no edge, and a row on one line can be searched for
+    console.print("", table, "")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    """A bar for each stage that reports, on stderr and only in a terminal."""
+    console = Console(stderr=True)
+    columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    tasks: dict[str, TaskID] = {}
+    with Bars(*columns, console=console, transient=True, disable=not console.is_terminal) as bars:
+
+        def advance(stage: str, steps: int, total: int) -> None:
+            if stage not in tasks:
+                tasks[stage] = bars.add_task(stage, total=total)
+            bars.advance(tasks[stage], steps)
+
+        yield advance
+
+
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    """Turn bad input into one line on stderr and exit status 1."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # the reader has left, which Typer handles quietly
+    except (ValueError, OSError, DeviceError, MemoryError) as error:
+        message = " ".join(str(error).splitlines()) or "Out of memory."
+        if isinstance(error, OSError) and error.filename:
+            message = f"{error.filename}: {error.strerror}."
+        Console(stderr=True).print(Text("Error:", "bold red"), plain(message), soft_wrap=True)
+        raise typer.Exit(1) from None

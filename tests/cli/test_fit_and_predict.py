@@ -1,0 +1,136 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gpuforest.datasets import make_screen
+from gpuforest.engine.devices import why_no_gpu
+from gpuforest.study import Panel, Settings, fit_panel
+
+FIT = (
+    "fit --features x.csv --responses y.csv --measure viability --threshold 0.5 "
+    "--genes 5 --trees 20 --out m.gpf"
+)
+PREDICT = "predict m.gpf --features x.csv --out p.csv"
+
+
+@pytest.fixture
+def screen(run):
+    screen = make_screen(n_samples=150, n_genes=20)
+    screen.features.to_csv("x.csv")
+    screen.responses.to_csv("y.csv")
+    return screen
+
+
+def test_the_commands_give_what_the_functions_give(run, screen):
+    assert run(f"{FIT} --method sauron_rf --alpha 0.2 --score mondrian --seed 3 --jobs 1").exit_code == 0
+    assert run(PREDICT).exit_code == 0
+    options = {"method": "sauron_rf", "genes": 5, "trees": 20, "alpha": 0.2, "score": "mondrian", "seed": 3}
+    assert Panel.load("m.gpf").settings == Settings("viability", **options)
+    panel = fit_panel(screen.features, screen.responses, measure="viability", threshold=0.5, **options)
+    written = pd.read_csv("p.csv", keep_default_na=False)
+    pd.testing.assert_frame_equal(written, panel.predict(screen.features), check_dtype=False)
+
+
+def test_fit_reports_samples_scores_genes_flags_and_skipped_drugs(run, screen):
+    screen.responses[2:].assign(Rare=screen.responses["Alphanib"][:10]).to_csv("y.csv")
+    output = run(FIT).stdout
+    assert "148 samples matched" in output
+    assert "Left out 2 samples with features but no responses: 'S0001', 'S0002'" in output
+    model = Panel.load("m.gpf").models["Alphanib"]
+    row = next(line for line in output.splitlines() if "Alphanib" in line)
+    assert row.split()[3:6] == [f"{model.pcc:.2f}", f"{model.mcc:.2f}", f"{model.importances.index[0]},"]
+    assert "one_class: all training samples" in output
+    assert "Skipped Rare: it has" in output
+
+
+def test_predict_says_which_samples_got_no_prediction(run, screen):
+    run(FIT)
+    features = screen.features.copy()
+    features.loc["S0002"] = np.nan
+    features.assign(tissue="lung").to_csv("x.csv")
+    assert "not_predicted ('S0002')" in run(PREDICT).stdout
+    assert set(pd.read_csv("p.csv").query("prediction.isna()")["sample"]) == {"S0002"}
+
+
+def test_drugs_are_split_at_commas_unless_the_comma_is_in_the_name(run, screen):
+    screen.responses.rename(columns={"Betamab": "1,2-diol"}).to_csv("y.csv")
+    run(f"{FIT} --drugs 'Omnicidin, Alphanib' --drugs 1,2-diol")
+    assert list(Panel.load("m.gpf").models) == ["1,2-diol", "Alphanib", "Omnicidin"]
+
+
+def test_users_names_stay_text(run, screen):
+    ids = {"S0001": "007", "S0002": "NA", "S0003": "=1+1"}
+    drugs = {"Alphanib": "[/bold]:smile:", "Betamab": "@drug", "Gammastat": "a\x1b[2Jb"}
+    screen.features.rename(ids).to_csv("x.csv")
+    screen.responses.rename(index=ids, columns=drugs).to_csv("y.csv")
+    output = run(FIT).stdout
+    assert "[/bold]:smile:" in output
+    assert "a\\x1b[2Jb" in output
+    assert "[/bold]" in run(f"{FIT} --drugs [/bold]").stderr
+    run(PREDICT)
+    written = pd.read_csv("p.csv", dtype=str, keep_default_na=False)
+    assert {"007", "NA", "'=1+1"} < set(written["sample"])
+    assert "'@drug" in set(written["drug"])
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (f"{FIT} --features absent.csv", "absent.csv: No such file"),
+        (f"{FIT} --responses bad.csv", "bad.csv, line 2, column 'drug': 'high'"),
+        (f"{FIT} --features transposed.csv", "transposed.csv has the samples as columns"),
+        (f"{FIT} --alpha 0.001", "No drug in y.csv can be fitted"),
+        (f"{FIT} --threshold 50", "outside the range of all responses in y.csv"),
+        (f"{FIT} --jobs 0", "jobs"),
+        (f"{FIT} --out ./y.csv", "also an input"),
+        (f"{FIT} --responses bad.csv --out absent/m.gpf", "Cannot write absent/m.gpf"),  # before any reading
+        (f"{PREDICT} --out m.gpf", "also an input"),
+        (f"{PREDICT} --features y.csv", "y.csv lacks"),
+        ("predict x.csv --features x.csv --out p.csv", "x.csv is not a gpuforest model"),
+    ],
+)
+def test_bad_input_gives_one_line_and_changes_no_file(run, screen, line, message):
+    run(FIT)
+    Path("bad.csv").write_text("id,drug\nS0001,high\n")
+    screen.features.T.to_csv("transposed.csv")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    result = run(line)
+    assert (result.exit_code, result.stdout) == (1, "")
+    [error] = result.stderr.splitlines()
+    assert message in error
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_asking_for_an_absent_gpu_is_an_error(run, screen):
+    if why_no_gpu() is None:
+        pytest.skip("this machine has a GPU")
+    result = run(f"{FIT} --device cuda")
+    assert result.exit_code == 1
+    assert why_no_gpu() in result.stderr
+
+
+def test_the_gdsc2_drugs(run, shared_data):
+    expression = shared_data / "gdsc" / "expression.csv.gz"
+    viability = shared_data / "gdsc" / "gdsc2_cmax_viability_derived.csv.gz"
+    truth = pd.read_csv(viability, index_col=0)
+    truth.drop(truth.index[::4]).to_csv("y.csv")
+    assert run(f"{FIT} --features '{expression}' --genes 50 --trees 100").exit_code == 0
+    assert run(f"{PREDICT} --features '{expression}'").exit_code == 0
+
+    answers = pd.read_csv("p.csv")
+    assert len(answers) == 967 * 23
+    unseen = truth[::4].rename_axis("sample").melt(var_name="drug", value_name="truth", ignore_index=False)
+    answers = answers.merge(unseen.dropna().reset_index())
+    assert answers["truth"].between(answers["lower"], answers["upper"]).mean() == pytest.approx(0.9, abs=0.03)
+    in_set = np.where(
+        answers["truth"] < 0.5, *(answers["set"].str.contains(word) for word in ("sensitive", "resistant"))
+    )
+    assert in_set.mean() == pytest.approx(0.92, abs=0.04)  # drugs with one class are always covered
+
+    by_drug = dict(list(answers.groupby("drug")))
+    assert by_drug["Irinotecan"]["prediction"].corr(by_drug["Irinotecan"]["truth"]) > 0.5
+    assert (by_drug["Paclitaxel"]["set"] == "sensitive").mean() > 0.8
+    assert set(by_drug["Paclitaxel"]["flags"]) == {"rare_class"}
+    assert set(by_drug["Lenalidomide"]["set"]) == set(by_drug["Lenalidomide"]["class"]) == {"resistant"}
