@@ -9,7 +9,7 @@ from gpuforest.engine.features import dense_block
 from gpuforest.kernels.layout import Array, Table
 from gpuforest.kernels.rules.bins import N_CODES
 
-_BLOCK_CELLS = {"cpu": 2**22, "cuda": 2**25}
+_BLOCK_CELLS = {"cpu": 2**23, "cuda": 2**25}
 _BLOCK_COLUMNS = {"cpu": 256, "cuda": 2**15}
 _LEAST_CELLS = 2**15  # less than this is not worth a thread
 _TALL_ROWS = 20_000
@@ -42,7 +42,7 @@ def bin_features(X: Any, rows: np.ndarray | None, max_bins: int, device: Device)
     def bin_block(first: int) -> tuple[Array, Array]:
         block = X[:, first : first + width]
         values = kernels.transpose(dense_block(block if rows is None else block[rows], device))
-        bounds, n_bins = xp.full((len(values), N_CODES, 2), np.inf), xp.empty(len(values), np.int64)
+        bounds, n_bins = xp.empty((len(values), N_CODES, 2)), xp.empty(len(values), np.int64)
         kernels.cut_columns(xp.sort(values, axis=1), ranks, bounds, n_bins)
         kernels.encode_columns(values, bounds, codes[first : first + width])
         used = xp.flatnonzero(xp.arange(N_CODES) < n_bins[:, None])

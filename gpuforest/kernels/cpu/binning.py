@@ -3,11 +3,12 @@
 import numpy as np
 
 from gpuforest.kernels.cpu.compiler import kernel
-from gpuforest.kernels.cpu.simd import pointer
+from gpuforest.kernels.cpu.simd import count_less, load, pointer, repeat
 from gpuforest.kernels.layout import Array
-from gpuforest.kernels.rules.bins import bin_code, cut_column
+from gpuforest.kernels.rules.bins import N_CODES, code_of, cut_column
 
 _TILE = 64
+_FAN = 16  # the square root of N_CODES
 
 
 def transpose(matrix: Array) -> Array:
@@ -36,9 +37,20 @@ def cut_columns(ordered: Array, ranks: Array, bounds: Array, n_bins: Array) -> N
         n_bins[column] = cut_column(ordered[column], ranks, bounds[column])
 
 
-@kernel
 def encode_columns(values: Array, bounds: Array, codes: Array) -> None:
+    _encode_columns(values, bounds, np.empty(N_CODES + _FAN, values.dtype), codes)
+
+
+@kernel
+def _encode_columns(values: Array, bounds: Array, tops: Array, codes: Array) -> None:
+    """Count the bins below each value in two vector comparisons: whole groups, then within a group."""
+    n_rows = values.shape[1]
     for column in range(len(values)):
-        column_bounds = bounds[column]
-        for row in range(values.shape[1]):
-            codes[column, row] = bin_code(values[column, row], column_bounds)
+        for code in range(N_CODES):
+            tops[code] = tops[N_CODES + code // _FAN] = bounds[column, code, 1]
+        group_tops = load(tops, N_CODES, _FAN)
+        source, target = pointer(values, column * n_rows), pointer(codes, column * n_rows)
+        for row in range(n_rows):
+            value = repeat(source[row], _FAN)
+            below = _FAN * count_less(group_tops, value)
+            target[row] = code_of(source[row], below + count_less(load(tops, below, _FAN), value))

@@ -39,6 +39,12 @@ def step(function: Function) -> Function:
     return function
 
 
+def routine(function: Function) -> Function:
+    """A `step` that is not inlined, so that its loop has the registers to itself."""
+    register_jitable(inline="never", no_cfunc_wrapper=True, **_OPTIONS)(function)
+    return function
+
+
 class _CompileNotice(event.Listener):
     """Says once why the first call is slow."""
 

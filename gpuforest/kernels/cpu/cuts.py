@@ -10,20 +10,22 @@ from gpuforest.kernels.cpu.scratch import (
     HISTOGRAMS,
     MAX_CUTS,
     RANKED_ROWS,
+    ROWS_AHEAD,
     VECTOR,
     WEIGHT,
     Node,
     Scratch,
 )
-from gpuforest.kernels.cpu.simd import equal_bits, greater, load, lowest_bit, pointer, repeat, store
+from gpuforest.kernels.cpu.simd import equal_bits, greater, load, lowest_bit, pointer, prefetch, repeat, store
 from gpuforest.kernels.layout import Array
 from gpuforest.kernels.rules.bins import MISSING, N_CODES
 from gpuforest.kernels.rules.fixed_point import CHUNK_ROWS
 from gpuforest.kernels.rules.scalars import int32, uint8, uint64
 from gpuforest.kernels.rules.splits import MISSING_LEFT
 
-_BYTES = 32  # codes compared at once
 _DENSE_ROWS = 384  # from this size, most bins are in use
+_CACHE_LINE = 64
+_TWO_LINES, _FOUR_LINES = 2 * RANKED_ROWS, 4 * RANKED_ROWS
 
 
 @step
@@ -33,17 +35,21 @@ def list_cuts(node: Node, n_features: int, shift: int, width: int, scratch: Scra
         _rank_rows(node, n_features, scratch)
     stop = 0
     for slot in range(n_features):
-        start = stop
+        start, in_group = stop, slot % HISTOGRAMS
         if node.n_rows <= RANKED_ROWS:
             stop, any_missing = _cuts_by_rank(node.n_rows, slot, start, width, scratch)
         else:
-            histogram = pointer(scratch.histograms, slot % HISTOGRAMS * N_CODES * width)
+            group = min(HISTOGRAMS, n_features - slot)
+            histogram = pointer(scratch.histograms, in_group * N_CODES * width)
             if node.n_rows < _DENSE_ROWS:
-                _fill_one_histogram(node, scratch.features[slot], histogram, width, scratch)
-                stop = _name_seen_bins(start, scratch)
+                if in_group == 0:
+                    _add_rows(node, 0, node.n_rows, slot, group, True, width, scratch)
+                if slot + HISTOGRAMS < n_features:
+                    _prefetch_column(node, scratch.features[slot + HISTOGRAMS])
+                stop = _name_seen_bins(pointer(scratch.seen, in_group * N_CODES), start, scratch)
             else:
-                if slot % HISTOGRAMS == 0:
-                    _fill_histograms(node, slot, min(HISTOGRAMS, n_features - slot), shift, width, scratch)
+                if in_group == 0:
+                    _fill_histograms(node, slot, group, shift, width, scratch)
                 stop = _name_counted_bins(histogram, start, width, scratch)
             _cuts_by_bin(histogram, start, stop, width, scratch)
             any_missing = scratch.cut_names[stop - 1] == MISSING
@@ -53,27 +59,51 @@ def list_cuts(node: Node, n_features: int, shift: int, width: int, scratch: Scra
 
 
 @step
-def _add_row(sums: Array, lanes: Array, width: int) -> None:
-    for lane in range(0, width, VECTOR):
+def _prefetch_column(node: Node, feature: int) -> None:
+    for offset in range(0, node.column_to_prefetch, _CACHE_LINE):
+        prefetch(node.codes, feature * node.feature_step + offset)
+
+
+@step
+def _four_columns(node: Node, slot: int, scratch: Scratch) -> tuple[Array, Array, Array, Array]:
+    """Slots past the end of the batch hold other features, which are harmless to read."""
+    features, codes, apart = pointer(scratch.features, slot), node.codes, node.feature_step
+    a, b = pointer(codes, features[0] * apart), pointer(codes, features[1] * apart)
+    return a, b, pointer(codes, features[2] * apart), pointer(codes, features[3] * apart)
+
+
+@step
+def _add_row(sums: Array, lanes: Array, head: Array, width: int) -> None:
+    """`head` is the first vector of `lanes`, which a caller can keep in a register."""
+    store(sums, 0, load(sums, 0, VECTOR) + head)
+    for lane in range(VECTOR, width, VECTOR):
         store(sums, lane, load(sums, lane, VECTOR) + load(lanes, lane, VECTOR))
 
 
 @step
 def _rank_rows(node: Node, n_features: int, scratch: Scratch) -> None:
     """Give each row the number of rows with a lower code."""
-    for slot in range(n_features):
-        column = pointer(node.codes, scratch.features[slot] * node.feature_step)
+    for slot in range(0, n_features, 4):
+        a, b, c, d = _four_columns(node, slot, scratch)
         gathered = pointer(scratch.gathered, slot * RANKED_ROWS)
-        store(gathered, 0, repeat(uint8(0), RANKED_ROWS))
+        store(gathered, 0, repeat(uint8(0), _FOUR_LINES))
         for i in range(node.n_rows):
-            gathered[i] = column[node.members[2 * i] * node.row_step]
-    for slot in range(n_features):
-        gathered = pointer(scratch.gathered, slot * RANKED_ROWS)
-        for start in range(0, node.n_rows, _BYTES):
-            codes, ranks = load(gathered, start, _BYTES), repeat(uint8(0), _BYTES)
-            for i in range(node.n_rows):
-                ranks = ranks + greater(codes, repeat(gathered[i], _BYTES))
-            store(scratch.ranks, slot * RANKED_ROWS + start, ranks)
+            at = node.members[2 * i] * node.row_step
+            gathered[i], gathered[i + RANKED_ROWS] = a[at], b[at]
+            gathered[i + 2 * RANKED_ROWS], gathered[i + 3 * RANKED_ROWS] = c[at], d[at]
+    for slot in range(0, n_features, 2):  # two at a time, to halve the cost of the loop
+        ranks = pointer(scratch.ranks, slot * RANKED_ROWS)
+        # Bytes compare as signed, so move the codes to that range.
+        store(
+            ranks, 0, load(scratch.gathered, slot * RANKED_ROWS, _TWO_LINES) - repeat(uint8(128), _TWO_LINES)
+        )
+        first, second = load(ranks, 0, RANKED_ROWS), load(ranks, RANKED_ROWS, RANKED_ROWS)
+        below_first = below_second = repeat(uint8(0), RANKED_ROWS)
+        for i in range(node.n_rows):
+            below_first = below_first + greater(first, repeat(ranks[i], RANKED_ROWS))
+            below_second = below_second + greater(second, repeat(ranks[i + RANKED_ROWS], RANKED_ROWS))
+        store(ranks, 0, below_first)
+        store(ranks, RANKED_ROWS, below_second)
 
 
 @step
@@ -84,9 +114,9 @@ def _cuts_by_rank(n_rows: int, slot: int, start: int, width: int, scratch: Scrat
     )
     sums, names = pointer(scratch.histograms, 0), pointer(scratch.cut_names, start)
     for i in range(n_rows):
-        rank = ranks[i]
+        rank, lanes = ranks[i], pointer(scratch.lanes, i * width)
         names[rank] = gathered[i]
-        _add_row(pointer(sums, rank * width), pointer(scratch.lanes, i * width), width)
+        _add_row(pointer(sums, rank * width), lanes, load(lanes, 0, VECTOR), width)
     zero = repeat(int32(0), VECTOR)
     for lane in range(0, width, VECTOR):
         cuts, running = pointer(scratch.cuts, lane * MAX_CUTS + start * VECTOR), zero
@@ -100,35 +130,48 @@ def _cuts_by_rank(n_rows: int, slot: int, start: int, width: int, scratch: Scrat
 
 
 @step
-def _fill_one_histogram(node: Node, feature: int, histogram: Array, width: int, scratch: Scratch) -> None:
-    column = pointer(node.codes, feature * node.feature_step)
-    for i in range(node.n_rows):
-        code = column[node.members[2 * i] * node.row_step]
-        scratch.seen[code] = 1
-        _add_row(pointer(histogram, code * width), pointer(scratch.lanes, i * width), width)
+def _add_rows(
+    node: Node, start: int, stop: int, slot: int, n_features: int, mark: bool, width: int, scratch: Scratch
+) -> None:
+    """Sum up to `HISTOGRAMS` features in one pass, and perhaps mark the bins in use."""
+    sums, seen = pointer(scratch.histograms, 0), pointer(scratch.seen, 0)
+    a, b, c, d = _four_columns(node, slot, scratch)
+    for i in range(start, stop):
+        at, lanes = node.members[2 * i] * node.row_step, pointer(scratch.lanes, i * width)
+        head = load(lanes, 0, VECTOR)
+        if not mark:
+            ahead = node.members[2 * (i + ROWS_AHEAD)] * node.row_step
+            prefetch(a, ahead)
+            prefetch(b, ahead)
+            prefetch(c, ahead)
+            prefetch(d, ahead)
+        _add_to_bin(sums, seen, a[at], lanes, head, mark, width)
+        if n_features > 1:
+            _add_to_bin(sums, seen, N_CODES + b[at], lanes, head, mark, width)
+        if n_features > 2:
+            _add_to_bin(sums, seen, 2 * N_CODES + c[at], lanes, head, mark, width)
+        if n_features > 3:
+            _add_to_bin(sums, seen, 3 * N_CODES + d[at], lanes, head, mark, width)
+
+
+@step
+def _add_to_bin(
+    sums: Array, seen: Array, code: int, lanes: Array, head: Array, mark: bool, width: int
+) -> None:
+    if mark:
+        seen[code] = 1
+    _add_row(pointer(sums, code * width), lanes, head, width)
 
 
 @step
 def _fill_histograms(
     node: Node, slot: int, n_features: int, shift: int, width: int, scratch: Scratch
 ) -> None:
-    """Sum up to `HISTOGRAMS` features in one pass. A node too heavy for 32 bits goes chunk by chunk."""
-    size = N_CODES * width
+    """A node too heavy for 32 bits goes chunk by chunk."""
+    size, chunk = N_CODES * width, CHUNK_ROWS if shift else node.n_rows
     narrow, wide = pointer(scratch.histograms, 0), pointer(scratch.wide_histograms, 0)
-    features, codes, apart = pointer(scratch.features, slot), node.codes, node.feature_step
-    a, b = pointer(codes, features[0] * apart), pointer(codes, features[1] * apart)
-    c, d = pointer(codes, features[2] * apart), pointer(codes, features[3] * apart)
-    chunk = CHUNK_ROWS if shift else node.n_rows
     for start in range(0, node.n_rows, chunk):
-        for i in range(start, min(start + chunk, node.n_rows)):
-            at, lanes = node.members[2 * i] * node.row_step, pointer(scratch.lanes, i * width)
-            _add_row(pointer(narrow, a[at] * width), lanes, width)
-            if n_features > 1:
-                _add_row(pointer(narrow, size + b[at] * width), lanes, width)
-            if n_features > 2:
-                _add_row(pointer(narrow, 2 * size + c[at] * width), lanes, width)
-            if n_features > 3:
-                _add_row(pointer(narrow, 3 * size + d[at] * width), lanes, width)
+        _add_rows(node, start, min(start + chunk, node.n_rows), slot, n_features, False, width, scratch)
         if shift:
             for k in range(n_features * size):
                 wide[k], narrow[k] = wide[k] + narrow[k], 0
@@ -150,11 +193,11 @@ def _narrow(wide: Array, narrow: Array, shift: int, width: int) -> None:
 
 
 @step
-def _name_seen_bins(start: int, scratch: Scratch) -> int:
+def _name_seen_bins(seen: Array, start: int, scratch: Scratch) -> int:
     names, stop = pointer(scratch.cut_names, 0), start
     for first in range(0, N_CODES, 64):
-        bits = equal_bits(load(scratch.seen, first, 64), repeat(uint8(1), 64))
-        store(scratch.seen, first, repeat(uint8(0), 64))
+        bits = equal_bits(load(seen, first, 64), repeat(uint8(1), 64))
+        store(seen, first, repeat(uint8(0), 64))
         while bits:
             names[stop] = first + lowest_bit(bits)
             bits &= bits - uint64(1)

@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from gpuforest.kernels.cpu.compiler import kernel, step
-from gpuforest.kernels.cpu.quantize import fill_lanes, measure_channels
-from gpuforest.kernels.cpu.scratch import WEIGHT, Node, Scratch, make_scratch
+from gpuforest.kernels.cpu.compiler import kernel, routine, step
+from gpuforest.kernels.cpu.quantize import fill_lanes, measure_node
+from gpuforest.kernels.cpu.scratch import ROWS_AHEAD, WEIGHT, Node, Scratch, make_scratch
 from gpuforest.kernels.cpu.search import best_cut
 from gpuforest.kernels.cpu.simd import load, pointer, store
 from gpuforest.kernels.layout import Array, Job, Table, Trees
 from gpuforest.kernels.rules import bins, draws, leaves, roots, splits
-from gpuforest.kernels.rules.scalars import int64, uint64
+from gpuforest.kernels.rules.scalars import int64, uint8, uint64
 
-_SPARSE_NODE = 64  # with under one row in this many, a node reads a cache line for each code
+_SPARSE_NODE = 24  # with under one row in this many, a node is better served by whole rows
+_SHORT_COLUMN, _CACHE_BYTES = 2048, 2**19
 
 
 def grow(job: Job, cancelled: Array) -> Trees:
@@ -28,13 +29,14 @@ def grow(job: Job, cancelled: Array) -> Trees:
         threshold=np.empty(2 * most_leaves),
         missing_left=np.empty(2 * most_leaves, np.bool_),
         first_member=np.zeros(most_leaves + 1, np.int64),
-        members=np.empty((n_trees * bag + 1, 2), np.int32),
+        members=np.empty((n_trees * bag + ROWS_AHEAD, 2), np.int32),
         leaf_weight=np.empty(0),
         leaf_value=np.empty((0, 0)),
         weighting=job.weighting,
         factors=np.tile(job.channels.factors, (n_trees, 1)),
     )
-    _grow_trees(job, make_scratch(n_rows, bag, n_channels), room, cancelled)
+    even = len(job.row_weight) == 1 and not np.ptp(job.row_weight)
+    _grow_trees(job, even, make_scratch(n_rows, bag, n_channels), room, cancelled)
     n_nodes, n_leaves = room.first_node[-1], room.first_leaf[-1]
     trees = room._replace(
         left=room.left[:n_nodes],
@@ -65,7 +67,7 @@ def count_draws(key: int, n_draws: int, odds: Array, counts: Array) -> None:
 
 
 @kernel
-def _grow_trees(job: Job, scratch: Scratch, out: Trees, cancelled: Array) -> None:
+def _grow_trees(job: Job, even: bool, scratch: Scratch, out: Trees, cancelled: Array) -> None:
     for tree in range(len(job.keys)):
         count_draws(job.keys[tree], job.limits.n_draws, job.odds, scratch.draws)
         start = stop = out.first_member[out.first_leaf[tree]]
@@ -73,18 +75,18 @@ def _grow_trees(job: Job, scratch: Scratch, out: Trees, cancelled: Array) -> Non
         for row in range(len(scratch.draws)):
             members[2 * stop], members[2 * stop + 1] = row, scratch.draws[row]
             stop += scratch.draws[row] > 0
-        _grow_tree(job, tree, start, stop, scratch, out, cancelled)
+        _grow_tree(job, even, tree, start, stop, scratch, out, cancelled)
 
 
 @step
 def _grow_tree(
-    job: Job, tree: int, start: int, stop: int, scratch: Scratch, out: Trees, cancelled: Array
+    job: Job, even: bool, tree: int, start: int, stop: int, scratch: Scratch, out: Trees, cancelled: Array
 ) -> None:
     table, channels, limits = job.table, job.channels, job.limits
     n_features, n_rows = table.codes.shape
     row_weight = pointer(job.row_weight, job.weighting[tree] * n_rows)
     root_weight = leaves.total_weight(out.members, start, stop, row_weight)
-    factors = out.factors[tree]
+    factors, weights = out.factors[tree], job.row_weight[job.weighting[tree], : 1 if even else n_rows]
     if channels.terms[0] >= 0:
         roots.scale_by_root_impurity(
             factors,
@@ -108,9 +110,9 @@ def _grow_tree(
 
         feature, cut = -1, 0
         if splits.may_split(node.n_rows, depth, limits.min_split, limits.max_depth) and not cancelled[0]:
-            top_stake = measure_channels(node, channels, factors, scratch)
+            top_stake, scale = measure_node(node, channels, weights, factors, scratch)
             if top_stake > 0:
-                scale, shift = fill_lanes(node, channels, row_weight, scratch)
+                shift = fill_lanes(node, channels, weights, scale, scratch)
                 least = splits.least_side_weight(limits.min_leaf_weight * root_weight, scale, shift)
                 score, feature, cut = best_cut(
                     node,
@@ -162,11 +164,14 @@ def _node(table: Table, members: Array, start: int, stop: int) -> Node:
     n_features, n_rows = table.codes.shape
     if len(table.codes_by_row) and (stop - start) * _SPARSE_NODE < n_rows:
         # Whole rows are read once, and then stay in cache for the node's descendants.
-        return Node(pointer(members, 2 * start), stop - start, pointer(table.codes_by_row, 0), n_features, 1)
-    return Node(pointer(members, 2 * start), stop - start, pointer(table.codes, 0), 1, n_rows)
+        return Node(
+            pointer(members, 2 * start), stop - start, pointer(table.codes_by_row, 0), n_features, 1, 0
+        )
+    ahead = n_rows if n_rows <= _SHORT_COLUMN and table.codes.size > _CACHE_BYTES else 0
+    return Node(pointer(members, 2 * start), stop - start, pointer(table.codes, 0), 1, n_rows, ahead)
 
 
-@step
+@routine
 def _partition(node: Node, feature: int, cut: int, spare: Array) -> tuple[int, int, bool]:
     """Move the left child's members to the front, keeping their order.
 
@@ -174,18 +179,17 @@ def _partition(node: Node, feature: int, cut: int, spare: Array) -> tuple[int, i
     both sides and only one cursor advances, which needs no branch.
     """
     column = pointer(node.codes, feature * node.feature_step)
-    last_left, n_left, n_right, first_right, highest = cut & bins.MISSING, 0, 0, bins.MISSING, 0
+    members, above = node.members, (cut & bins.MISSING) + 1
+    n_left, gap, highest = 0, uint8(bins.MISSING - above), uint8(0)
     for i in range(node.n_rows):
-        code, member = int64(column[node.members[2 * i] * node.row_step]), load(node.members, 2 * i, 2)
-        store(node.members, 2 * n_left, member)
-        store(spare, 2 * n_right, member)
+        code, member = column[members[2 * i] * node.row_step], load(members, 2 * i, 2)
+        store(members, 2 * n_left, member)
+        store(spare, 2 * (i - n_left), member)
         n_left += splits.code_goes_left(code, cut)
-        n_right = i + 1 - n_left
-        first_right = min(first_right, code | (bins.MISSING & (code - last_left - 1) >> 8))
-        highest = max(highest, code)
-    for i in range(2 * n_right):
-        node.members[2 * n_left + i] = spare[i]
-    return n_left, first_right, highest == bins.MISSING
+        gap, highest = min(gap, uint8(code - above)), max(highest, code)  # lower codes wrap to large gaps
+    for i in range(2 * (node.n_rows - n_left)):
+        members[2 * n_left + i] = spare[i]
+    return n_left, above + gap, highest == bins.MISSING
 
 
 @kernel

@@ -1,84 +1,124 @@
-"""A node's rows in fixed point."""
+"""A node's rows in fixed point.
+
+Rows are gathered a block at a time, so that the arithmetic runs in vectors. A node that fits one block is
+gathered once for both passes.
+"""
 
 from gpuforest.kernels.cpu.compiler import step
-from gpuforest.kernels.cpu.scratch import BLOCK_ROWS, COUNT, FIRST_CHANNEL, WEIGHT, Node, Scratch
-from gpuforest.kernels.cpu.simd import pointer
+from gpuforest.kernels.cpu.scratch import (
+    COUNT,
+    FIRST_CHANNEL,
+    PADDING,
+    VECTOR,
+    WEIGHT,
+    Node,
+    Scratch,
+    whole_vectors,
+)
+from gpuforest.kernels.cpu.simd import load, pointer, repeat, store, widen_range
+from gpuforest.kernels.cpu.transposing import lines_to_rows
 from gpuforest.kernels.layout import Array, Channels
 from gpuforest.kernels.rules import fixed_point
-from gpuforest.kernels.rules.scalars import INFINITY
+from gpuforest.kernels.rules.scalars import INFINITY, int32
 
 
 @step
-def measure_channels(node: Node, channels: Channels, factors: Array, scratch: Scratch) -> float:
-    """Note each channel's origin and stretch, and its share. Return the top stake: 0 in a pure node."""
-    n_channels = channels.values.shape[1]
-    ranges = scratch.ranges
+def _gather(
+    node: Node, start: int, size: int, values: Array, row_weight: Array, block: Array
+) -> tuple[int, float]:
+    """Fill `block`, padded with weightless copies of a row. Return its weight in units, and its heaviest."""
+    members, n_channels = pointer(node.members, 2 * start), values.shape[1]
+    weights, first, first_values = pointer(block, 0), pointer(block, block.shape[1]), pointer(values, 0)
+    weight_step, weight_of = int(len(row_weight) > 1), pointer(row_weight, 0)
+    units, heaviest = 0, 0.0
+    for i in range(size):
+        row = members[2 * i]
+        weights[i] = weight = members[2 * i + 1] * weight_of[row * weight_step]
+        first[i] = first_values[row * n_channels]
+        units += fixed_point.weight_units(weight)
+        heaviest = heaviest if heaviest > weight else weight
+    store(weights, size, repeat(0.0, PADDING))
     for channel in range(n_channels):
-        ranges[channel, 0], ranges[channel, 1] = INFINITY, -INFINITY
-    for start in range(0, node.n_rows, BLOCK_ROWS):
-        block = pointer(node.members, 2 * start)
+        line, source = pointer(first, channel * block.shape[1]), pointer(values, channel)
+        for i in range(size if channel else 0):
+            line[i] = source[members[2 * i] * n_channels]
+        store(line, size, repeat(line[0], PADDING))
+    return units, heaviest
+
+
+@step
+def measure_node(
+    node: Node, channels: Channels, row_weight: Array, factors: Array, scratch: Scratch
+) -> tuple[float, float]:
+    """Note each channel's origin, span and share. Return the top stake, 0 in a pure node, and the scale.
+
+    `row_weight` may hold one weight for all rows, which saves a cache miss for each.
+    """
+    block, ranges, n_channels = scratch.block, scratch.ranges, channels.values.shape[1]
+    block_rows = block.shape[1] - PADDING
+    units, heaviest, start = 0, 0.0, 0
+    while start < node.n_rows:
+        size = min(block_rows, node.n_rows - start)
+        block_units, block_heaviest = _gather(node, start, size, channels.values, row_weight, block)
+        units, heaviest = units + block_units, max(heaviest, block_heaviest)
         for channel in range(n_channels):
-            values = pointer(channels.values, channel)
-            low, high = ranges[channel, 0], ranges[channel, 1]
-            for i in range(min(BLOCK_ROWS, node.n_rows - start)):
-                z = values[block[2 * i] * n_channels]
-                low, high = low if low < z else z, high if high > z else z
-            ranges[channel, 0], ranges[channel, 1] = low, high
+            line, ends = pointer(block, (1 + channel) * block.shape[1]), pointer(ranges, 2 * VECTOR * channel)
+            low = load(ends, 0, VECTOR) if start else repeat(INFINITY, VECTOR)
+            high = load(ends, VECTOR, VECTOR) if start else repeat(-INFINITY, VECTOR)
+            for i in range(0, size, VECTOR):
+                low, high = widen_range(low, high, load(line, i, VECTOR))
+            store(ends, 0, low)
+            store(ends, VECTOR, high)
+        start += size
 
     top_stake = 0.0
     for channel in range(n_channels):
-        low, quadratic = ranges[channel, 0], channel < channels.n_quadratic
-        span = fixed_point.channel_span(low, ranges[channel, 1], quadratic)
-        ranges[channel, 0], ranges[channel, 1] = fixed_point.channel_origin(low, quadratic), span
-        top_stake = max(top_stake, fixed_point.channel_stake(span, factors[channel]))
+        ends, quadratic = pointer(ranges, 2 * VECTOR * channel), channel < channels.n_quadratic
+        lowest, highest = min(ends[0], ends[1], ends[2], ends[3]), max(ends[4], ends[5], ends[6], ends[7])
+        ends[0] = fixed_point.channel_origin(lowest, quadratic)
+        ends[1] = fixed_point.channel_span(lowest, highest, quadratic)
+        top_stake = max(top_stake, fixed_point.channel_stake(ends[1], factors[channel]))
     for channel in range(n_channels):
-        stake = fixed_point.channel_stake(ranges[channel, 1], factors[channel])
+        stake = fixed_point.channel_stake(ranges[channel, 0, 1], factors[channel])
         scratch.shares[FIRST_CHANNEL + channel] = fixed_point.channel_share(stake, top_stake)
-        ranges[channel, 1] = fixed_point.channel_stretch(ranges[channel, 1])
-    return top_stake
+    return top_stake, fixed_point.weight_scale(units, heaviest, node.n_rows)
 
 
 @step
-def _weight_scale(node: Node, row_weight: Array) -> float:
-    units, heaviest = 0, 0.0
-    for i in range(node.n_rows):
-        weight = node.members[2 * i + 1] * row_weight[node.members[2 * i]]
-        units += fixed_point.weight_units(weight)
-        heaviest = heaviest if heaviest > weight else weight
-    return fixed_point.weight_scale(units, heaviest, node.n_rows)
-
-
-@step
-def fill_lanes(node: Node, channels: Channels, row_weight: Array, scratch: Scratch) -> tuple[float, int]:
-    """Fill `lanes` and `totals` after `measure_channels`. Return the node's scale and shift."""
-    n_channels, width = channels.values.shape[1], scratch.lanes.shape[1]
-    scale = _weight_scale(node, row_weight)
-    weights, totals = scratch.weights, scratch.wide_totals
-    for lane in range(width):
-        totals[lane] = 0
-    for start in range(0, node.n_rows, BLOCK_ROWS):
-        block, size = pointer(node.members, 2 * start), min(BLOCK_ROWS, node.n_rows - start)
-        lanes = pointer(scratch.lanes, start * width)
-        total = 0
-        for i in range(size):
-            weights[i] = block[2 * i + 1] * row_weight[block[2 * i]] * scale
-            fixed = fixed_point.fixed_weight(weights[i])
-            lanes[i * width + COUNT], lanes[i * width + WEIGHT] = 1, fixed
-            total += fixed
-        totals[WEIGHT] += total
-        for channel in range(n_channels):
-            values, lane = pointer(channels.values, channel), FIRST_CHANNEL + channel
-            origin, stretch = scratch.ranges[channel, 0], scratch.ranges[channel, 1]
-            total = 0
-            for i in range(size):
-                fixed = fixed_point.fixed_channel(
-                    weights[i], values[block[2 * i] * n_channels], origin, stretch
-                )
-                lanes[i * width + lane] = fixed
-                total += fixed
-            totals[lane] += total
+def fill_lanes(node: Node, channels: Channels, row_weight: Array, scale: float, scratch: Scratch) -> int:
+    """Fill `lanes` and `totals` after `measure_node`. Return the node's shift."""
+    block, totals, width = scratch.block, scratch.wide_totals, scratch.lanes.shape[1]
+    line_step, weights = block.shape[1], pointer(block, 0)
+    start = 0
+    while start < node.n_rows:
+        size = min(line_step - PADDING, node.n_rows - start)
+        if size < node.n_rows:
+            _gather(node, start, size, channels.values, row_weight, block)
+        padded = whole_vectors(size)
+        counts, fixed = pointer(scratch.fixed, COUNT * line_step), pointer(scratch.fixed, WEIGHT * line_step)
+        total = int32(0)  # a block is less than a chunk
+        for i in range(padded):
+            counts[i] = 1
+            fixed[i] = value = fixed_point.fixed_weight(weights[i] * scale)
+            total = int32(total + value)
+        totals[WEIGHT] = (totals[WEIGHT] if start else 0) + total - (padded - size)  # padding rounds up to 1
+        for channel in range(channels.values.shape[1]):
+            lane, line = FIRST_CHANNEL + channel, pointer(block, (1 + channel) * line_step)
+            origin, stretch = (
+                scratch.ranges[channel, 0, 0],
+                fixed_point.channel_stretch(scratch.ranges[channel, 0, 1]),
+            )
+            fixed, total = pointer(scratch.fixed, lane % VECTOR * line_step), int32(0)
+            for i in range(padded):
+                fixed[i] = value = fixed_point.fixed_channel(weights[i] * scale, line[i], origin, stretch)
+                total = int32(total + value)
+            totals[lane] = (totals[lane] if start else 0) + total
+            if lane % VECTOR == VECTOR - 1 or channel == channels.values.shape[1] - 1:
+                lanes = pointer(scratch.lanes, start * width + (lane & -VECTOR))
+                lines_to_rows(pointer(scratch.fixed, 0), line_step, size, lanes, width)
+        start += size
     shift = fixed_point.narrowing_shift(totals[WEIGHT])
     for lane in range(width):
         scratch.totals[lane] = totals[lane] >> shift
     scratch.totals[COUNT] = node.n_rows
-    return scale, shift
+    return shift

@@ -4,19 +4,27 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpuforest.kernels.cpu.compiler import step
 from gpuforest.kernels.layout import Array
 from gpuforest.kernels.rules.bins import N_CODES
 
 # A row is a line of int32 lanes: 1, its weight, then its channels, padded to whole vectors.
 COUNT, WEIGHT, FIRST_CHANNEL = 0, 1, 2
 VECTOR = 4
+PADDING = 8  # loops run to a multiple of this, which leaves no slow remainder
 
-BLOCK_ROWS = 256  # rows converted to fixed point at a time, so that they stay in cache between channels
-RANKED_ROWS = 64  # up to this size, a node ranks its rows instead of filling histograms
+_BLOCK_CELLS = 4096  # of the rows that are converted to fixed point at a time
+RANKED_ROWS = 32  # up to this size, a node ranks its rows instead of filling histograms
+ROWS_AHEAD = 16  # between a prefetch and its use
 HISTOGRAMS = 4  # features summed in one pass over a large node
 MAX_BATCH = 64  # features scored in one pass
 BATCH_CUTS = HISTOGRAMS * N_CODES  # the cuts that a batch aims for; NaN can double them
-MAX_CUTS = 2 * BATCH_CUTS + 36  # not a power of two, or the planes of `cuts` would share cache sets
+MAX_CUTS = 2 * BATCH_CUTS + 80  # not a power of two, or the planes of `cuts` would share cache sets
+
+
+@step
+def whole_vectors(size: int) -> int:
+    return (size + PADDING - 1) & -PADDING
 
 
 class Scratch(NamedTuple):
@@ -25,8 +33,9 @@ class Scratch(NamedTuple):
     draws: Array  # (rows,) how often the tree drew each row
     pending: Array  # the stack of nodes still to split
     spare: Array  # members on their way to the right child
-    weights: Array  # (BLOCK_ROWS,)
-    ranges: Array  # (channels, 2) this node's
+    block: Array  # (1 + channels, rows) weights and channels, gathered
+    fixed: Array  # (VECTOR, rows) and on their way into `lanes`
+    ranges: Array  # (channels, 2, VECTOR) this node's lows and highs
     lanes: Array  # (bag, width) this node's rows in fixed point
     totals: Array  # (width,) their sums, narrowed
     wide_totals: Array
@@ -34,36 +43,40 @@ class Scratch(NamedTuple):
     features: Array  # this batch's
     histograms: Array  # (HISTOGRAMS, N_CODES, width)
     wide_histograms: Array
-    seen: Array  # (N_CODES,) 1 for the bins in use
+    seen: Array  # (HISTOGRAMS, N_CODES) 1 for the bins in use
     gathered: Array  # (MAX_BATCH, RANKED_ROWS) a small node's codes
     ranks: Array  # and their ranks
     cuts: Array  # (width / VECTOR, MAX_CUTS, VECTOR) the sums to the left of each cut in the batch
     cut_names: Array  # (MAX_CUTS,) see `rules.splits`
     first_cut: Array  # where each feature of the batch starts in `cuts`
+    lines: Array  # (VECTOR + 2, MAX_CUTS) a plane of `cuts` transposed, after its counts and weights
     scores: Array  # (MAX_CUTS,)
 
 
 def make_scratch(n_rows: int, bag: int, n_channels: int) -> Scratch:
     width = -(-(FIRST_CHANNEL + n_channels) // VECTOR) * VECTOR
+    block_rows = max(64, _BLOCK_CELLS // (1 + n_channels) // PADDING * PADDING)
     return Scratch(
         draws=np.empty(n_rows, np.int32),
         pending=np.empty((bag + 1, 5), np.int64),
         spare=np.empty((bag + 1, 2), np.int32),
-        weights=np.empty(BLOCK_ROWS),
-        ranges=np.empty((n_channels, 2)),
-        lanes=np.zeros((bag, width), np.int32),
+        block=np.zeros((1 + n_channels, block_rows + PADDING)),
+        fixed=np.zeros((VECTOR, block_rows + PADDING), np.int32),
+        ranges=np.empty((n_channels, 2, VECTOR)),
+        lanes=np.zeros((bag + PADDING, width), np.int32),
         totals=np.zeros(width, np.int32),
         wide_totals=np.zeros(width, np.int64),
         shares=np.zeros(width, np.float32),
-        features=np.zeros(MAX_BATCH + 8, np.int32),
+        features=np.zeros(MAX_BATCH + 32, np.int32),
         histograms=np.zeros((HISTOGRAMS, N_CODES, width), np.int32),
         wide_histograms=np.zeros((HISTOGRAMS, N_CODES, width), np.int64),
-        seen=np.zeros(N_CODES, np.uint8),
+        seen=np.zeros((HISTOGRAMS, N_CODES), np.uint8),
         gathered=np.zeros((MAX_BATCH, RANKED_ROWS), np.uint8),
         ranks=np.zeros((MAX_BATCH, RANKED_ROWS), np.uint8),
         cuts=np.zeros((width // VECTOR, MAX_CUTS, VECTOR), np.int32),
         cut_names=np.zeros(MAX_CUTS, np.int16),
         first_cut=np.zeros(MAX_BATCH + 1, np.int64),
+        lines=np.zeros((FIRST_CHANNEL + VECTOR, MAX_CUTS), np.int32),
         scores=np.zeros(MAX_CUTS, np.float32),
     )
 
@@ -76,3 +89,4 @@ class Node(NamedTuple):
     codes: Array  # a pointer
     row_step: int
     feature_step: int
+    column_to_prefetch: int  # the length of a column, if columns are short and the table is not in cache

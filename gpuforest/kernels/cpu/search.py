@@ -6,14 +6,17 @@ from gpuforest.kernels.cpu.scratch import (
     BATCH_CUTS,
     COUNT,
     FIRST_CHANNEL,
+    HISTOGRAMS,
     MAX_BATCH,
     MAX_CUTS,
     VECTOR,
     WEIGHT,
     Node,
     Scratch,
+    whole_vectors,
 )
 from gpuforest.kernels.cpu.simd import equal_bits, float_bits, load, lowest_bit, pointer, repeat
+from gpuforest.kernels.cpu.transposing import rows_to_lines
 from gpuforest.kernels.layout import Array, Channels, Limits
 from gpuforest.kernels.rules import draws, splits
 from gpuforest.kernels.rules.bins import N_CODES
@@ -38,13 +41,12 @@ def best_cut(
     """Return the score, feature and cut. The score is negative if no feature can split the node."""
     best, best_feature, best_name = splits.FORBIDDEN, 0, 0
     width, low_bits = scratch.lanes.shape[1], draws.low_bits_for(n_features)
-    full_batch = min(MAX_BATCH, BATCH_CUTS // min(node.n_rows, N_CODES))
+    full_batch = min(MAX_BATCH, BATCH_CUTS // min(node.n_rows, N_CODES) & -HISTOGRAMS)
+    wanted = limits.max_features if node.n_rows > 2 else 1  # all cuts between two rows score the same
     drawn = 0
-    while (drawn < limits.max_features or (best < 0 and drawn < n_features)) and not cancelled[0]:
-        spare = drawn >= limits.max_features
-        size = (
-            min(_SPARE_BATCH, n_features - drawn) if spare else min(full_batch, limits.max_features - drawn)
-        )
+    while (drawn < wanted or (best < 0 and drawn < n_features)) and not cancelled[0]:
+        spare = drawn >= wanted
+        size = min(_SPARE_BATCH, n_features - drawn) if spare else min(full_batch, wanted - drawn)
         _draw_features(key, drawn, size, n_features, low_bits, pointer(scratch.features, 0))
         drawn += size
         if width == VECTOR:  # compiled apart, with the loops over lanes gone
@@ -69,48 +71,38 @@ def best_cut(
 @step
 def _draw_features(key: int, first: int, size: int, n_features: int, low_bits: int, features: Array) -> None:
     """`draws.draw_feature` in two halves, the first of which runs in vectors."""
-    for start in range(0, size, 8):
-        for k in range(8):
-            features[start + k] = draws.shuffle(key, first + start + k, n_features, low_bits)
-    for k in range(size):
+    for k in range(whole_vectors(size)):
+        features[k] = draws.shuffle(key, min(first + k, n_features - 1), n_features, low_bits)
+    for k in range((size + 3) & ~3):  # columns are read four at a time
         features[k] = draws.settle(key, features[k], n_features, low_bits)
 
 
 @step
 def _score_cuts(n_cuts: int, min_leaf: int, least_weight: int, channels: Channels, scratch: Scratch) -> None:
-    n_channels, totals, shares = channels.values.shape[1], scratch.totals, scratch.shares
-    cuts, scores = pointer(scratch.cuts, 0), pointer(scratch.scores, 0)
+    totals, scores, padded = scratch.totals, pointer(scratch.scores, 0), whole_vectors(n_cuts)
+    counts, weights = pointer(scratch.lines, COUNT * MAX_CUTS), pointer(scratch.lines, WEIGHT * MAX_CUTS)
     n_rows, w_total = totals[COUNT], totals[WEIGHT]
-    padded = (n_cuts + 7) & ~7  # whole vectors leave no slow remainder loop
-    if n_channels == 1 and channels.n_quadratic == 1:
-        s_total, share = totals[FIRST_CHANNEL], shares[FIRST_CHANNEL]
-        for k in range(padded):
-            w_left = cuts[k * VECTOR + WEIGHT]
-            score = quadratic_score(w_left, cuts[k * VECTOR + FIRST_CHANNEL], w_total, s_total, share)
-            allowed = splits.is_allowed(cuts[k * VECTOR + COUNT], n_rows, int32(min_leaf))
-            scores[k] = splits.final_score(score, allowed & splits.is_allowed(w_left, w_total, least_weight))
-        return
-
-    for k in range(padded):
-        scores[k] = float32(0)
-    for channel in range(n_channels):
+    for channel in range(channels.values.shape[1]):
         lane = FIRST_CHANNEL + channel
-        sums = pointer(cuts, (lane & -VECTOR) * MAX_CUTS + lane % VECTOR)
-        s_total, share = totals[lane], shares[lane]
+        if channel == 0 or lane % VECTOR == 0:
+            lines = pointer(scratch.lines, FIRST_CHANNEL * MAX_CUTS if channel else 0)
+            rows_to_lines(pointer(scratch.cuts, (lane & -VECTOR) * MAX_CUTS), n_cuts, lines, MAX_CUTS)
+        sums = pointer(scratch.lines, (lane if lane < VECTOR else FIRST_CHANNEL + lane % VECTOR) * MAX_CUTS)
+        s_total, share = totals[lane], scratch.shares[lane]
+        if channel == 0:
+            for k in range(padded):
+                scores[k] = float32(0)
         if share > 0 and channel < channels.n_quadratic:
             for k in range(padded):
-                scores[k] += quadratic_score(
-                    cuts[k * VECTOR + WEIGHT], sums[k * VECTOR], w_total, s_total, share
-                )
+                scores[k] += quadratic_score(weights[k], sums[k], w_total, s_total, share)
         elif share > 0:
             for k in range(padded):
-                scores[k] += entropy_score(
-                    cuts[k * VECTOR + WEIGHT], sums[k * VECTOR], w_total, s_total, share
-                )
+                scores[k] += entropy_score(weights[k], sums[k], w_total, s_total, share)
     for k in range(padded):
-        allowed = splits.is_allowed(cuts[k * VECTOR + COUNT], n_rows, int32(min_leaf))
-        allowed &= splits.is_allowed(cuts[k * VECTOR + WEIGHT], w_total, least_weight)
-        scores[k] = splits.final_score(scores[k], allowed)
+        allowed = splits.is_allowed(counts[k], n_rows, int32(min_leaf))
+        scores[k] = splits.final_score(
+            scores[k], allowed & splits.is_allowed(weights[k], w_total, least_weight)
+        )
 
 
 @step

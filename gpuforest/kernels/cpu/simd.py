@@ -5,6 +5,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 
@@ -26,7 +27,7 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     base = args[0]
     if isinstance(signature.args[0], types.Array):
         base = context.make_array(signature.args[0])(context, builder, base).data
-    return builder.gep(base, [context.cast(builder, args[1], signature.args[1], types.intp)], inbounds=True)
+    return builder.gep(base, [context.cast(builder, args[1], signature.args[1], types.intp)])
 
 
 @intrinsic
@@ -67,12 +68,26 @@ def repeat(typing: Any, value: Any, count: Any) -> Any:
 
 @intrinsic
 def greater(typing: Any, a: Any, b: Any) -> Any:
-    """1 in the lanes where unsigned `a` exceeds `b`, and 0 in the others."""
+    """1 in the lanes where signed `a` exceeds `b`, and 0 in the others."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.zext(builder.icmp_unsigned(">", *args), args[0].type)
+        return builder.zext(builder.icmp_signed(">", *args), args[0].type)
 
     return a(a, b), emit
+
+
+@intrinsic
+def widen_range(typing: Any, low: Any, high: Any, values: Any) -> Any:
+    """The lanewise minimum of `low` and maximum of `high` with float `values`, which hold no NaN."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        ends = [
+            builder.select(builder.fcmp_ordered(test, end, args[2]), end, args[2])
+            for test, end in zip("<>", args, strict=False)
+        ]
+        return context.make_tuple(builder, signature.return_type, ends)
+
+    return types.UniTuple(values, 2)(low, high, values), emit
 
 
 @intrinsic
@@ -84,6 +99,46 @@ def equal_bits(typing: Any, a: Any, b: Any) -> Any:
         return builder.zext(builder.bitcast(same, ir.IntType(a.count)), ir.IntType(64))
 
     return types.uint64(a, b), emit
+
+
+@intrinsic
+def count_less(typing: Any, a: Any, b: Any) -> Any:
+    """In how many lanes the float in `a` is below that in `b`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<", *args), ir.IntType(a.count))
+        return builder.ctpop(builder.zext(bits, ir.IntType(64)))
+
+    return types.int64(a, b), emit
+
+
+def shuffler(*lanes: int) -> Any:
+    """A function of two vectors that picks these lanes, counting through the first and then the second."""
+
+    @intrinsic
+    def pick(typing: Any, a: Any, b: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return builder.shuffle_vector(*args, ir.VectorType(ir.IntType(32), len(lanes))(list(lanes)))
+
+        return VectorType(a.dtype, len(lanes))(a, b), emit
+
+    return pick
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, position: Any) -> Any:
+    """Start fetching an element into the cache. The position need not exist."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address, word = (
+            builder.bitcast(_address(context, builder, signature, args), ir.IntType(8).as_pointer()),
+            ir.IntType(32),
+        )
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [address, word(0), word(3), word(1)])  # to read, into all levels, as data
+
+    return types.void(array, position), emit
 
 
 @intrinsic

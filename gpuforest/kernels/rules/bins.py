@@ -42,41 +42,48 @@ def _add_bin(ordered: Array, start: int, stop: int, bounds: Array, n_bins: int) 
 
 
 def cut_column(ordered: Array, ranks: Array, bounds: Array) -> int:
-    """Fill `bounds` for a sorted column, NaN last, and return the number of bins.
+    """Fill the `N_CODES` lines of `bounds` for a sorted column, NaN last, and return the number of bins.
 
     A column with at most one more distinct value than `ranks` keeps them all apart. Any other is cut at
-    `ranks`, but never inside a tie. Unused bounds are left as they are.
+    `ranks`, but never inside a tie. Unused lines end at infinity.
     """
-    n_rows = int64(len(ordered))
-    n_ranks = int64(len(ranks))
-    n = _first_above(ordered, INFINITY, 0, n_rows)
+    n_present = _first_above(ordered, INFINITY, 0, len(ordered))
     n_bins = int64(0)
     start = int64(0)
-    while start < n and n_bins <= n_ranks:
-        stop = _first_above(ordered, ordered[start], start + 1, n)
+    while start < n_present and n_bins <= len(ranks):
+        stop = _first_above(ordered, float64(ordered[start]), start + 1, n_present)
         n_bins = _add_bin(ordered, start, stop, bounds, n_bins)
         start = stop
-    if start == n:
-        return n_bins
+    if start < n_present:
+        n_bins = _cut_at_ranks(ordered, n_present, ranks, bounds)
+    for unused in range(n_bins, int64(N_CODES)):
+        bounds[unused, 1] = INFINITY
+    return n_bins
 
+
+def _cut_at_ranks(ordered: Array, n_present: int, ranks: Array, bounds: Array) -> int:
     n_bins = int64(0)
     start = int64(0)
-    for k in range(n_ranks):
-        rank = _rank_among(ranks[k], n, n_rows)
+    for k in range(len(ranks)):
+        rank = _rank_among(ranks[k], n_present, len(ordered))
         if rank > start:
-            stop = _first_above(ordered, ordered[rank - 1], rank, n)
-            if k + 1 < n_ranks and _rank_among(ranks[k + 1], n, n_rows) <= stop:
+            stop = _first_above(ordered, float64(ordered[rank - 1]), rank, n_present)
+            if k + 1 < len(ranks) and _rank_among(ranks[k + 1], n_present, len(ordered)) <= stop:
                 # The tie swallows the next cut, which pays for a bin of its own.
                 tie = _start_of_tie(ordered, rank - 1, start)
                 n_bins = _add_bin(ordered, start, tie, bounds, n_bins)
                 start = tie
             n_bins = _add_bin(ordered, start, stop, bounds, n_bins)
             start = stop
-    return _add_bin(ordered, start, n, bounds, n_bins)
+    return _add_bin(ordered, start, n_present, bounds, n_bins)
 
 
 def _rank_among(rank: int, n_present: int, n_rows: int) -> int:
     return rank if n_present == n_rows else max(rank * n_present // n_rows, int64(1))
+
+
+def code_of(value: float, n_bins_below: int) -> int:
+    return uint8(n_bins_below) if value == value else uint8(MISSING)
 
 
 def bin_code(value: float, bounds: Array) -> int:
@@ -85,7 +92,7 @@ def bin_code(value: float, bounds: Array) -> int:
     for level in range(8):
         half = uint32(128 >> level)
         code = uint32(code + half * uint32(bounds[uint32(code + half - uint32(1)), 1] < value))
-    return uint8(code) if value == value else uint8(MISSING)
+    return code_of(value, code)
 
 
 def threshold_between(bounds: Array, first_bin: int, last_left: int, first_right: int) -> float:

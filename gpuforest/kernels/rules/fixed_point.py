@@ -39,7 +39,7 @@ def narrowing_shift(total_weight: int) -> int:
 
 
 def _nearest(x: float) -> int:
-    return int32((int64(rounded(x) * float64(2)) + 1) >> 1)
+    return int32(rounded(x) + float64(0.5))
 
 
 def fixed_weight(scaled_weight: float) -> int:

@@ -38,7 +38,8 @@ def gain_of(score: float, w_total: int, top_stake: float, scale: float, shift: i
 
 
 def code_goes_left(code: int, cut: int) -> bool:
-    return (code <= (cut & MISSING)) | ((code == MISSING) & (cut >= MISSING_LEFT))
+    turn = cut >> 8  # one step takes NaN from the highest code round to the lowest
+    return ((int32(code) + turn) & MISSING) <= (cut & MISSING) + turn
 
 
 def missing_goes_left(cut: int, saw_missing: bool, n_left: int, n_rows: int) -> bool:
