@@ -1,8 +1,8 @@
 """The forests, as scikit-learn estimators."""
 
 from gpuforest.estimators import presets
-from gpuforest.estimators.base import fit_together
 from gpuforest.estimators.classifier import RandomForestClassifier
+from gpuforest.estimators.fitting import fit_together
 from gpuforest.estimators.joint import JointForest
 from gpuforest.estimators.persistence import from_document, to_document
 from gpuforest.estimators.regressor import RandomForestRegressor

@@ -5,8 +5,6 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
-from sklearn.utils.class_weight import compute_sample_weight
-from sklearn.utils.multiclass import check_classification_targets
 
 from gpuforest.engine.arrays import like, to_host
 from gpuforest.engine.criteria import Criterion, Impurity, Term
@@ -15,16 +13,19 @@ from gpuforest.engine.reading import Reader
 from gpuforest.engine.voting import most_likely
 from gpuforest.estimators import parameters
 from gpuforest.estimators.drop_in import DropInForest
-from gpuforest.estimators.inputs import (
-    check_features,
-    check_outputs,
-    check_weights,
+from gpuforest.estimators.inputs import check_features, check_weights
+from gpuforest.estimators.labels import (
+    balancing_weights,
+    check_labels,
     class_indicators,
     find_classes,
+    positions_in,
+    weights_of_classes,
 )
 from gpuforest.estimators.persistence import saveable
 
 _IMPURITIES: dict[str, Impurity] = {"gini": "gini", "entropy": "entropy", "log_loss": "entropy"}
+_CLASS_WEIGHTS = (None, "balanced", "balanced_subsample")
 
 
 @saveable
@@ -60,50 +61,51 @@ class RandomForestClassifier(ClassifierMixin, DropInForest):
     ) -> None:
         self._keep_parameters(locals())
 
-    def _plan(self, X: Any, y: Any, **fit_params: Any) -> Recipe:
+    def _plan(self, X: Any, y: Any, sample_weight: Any = None) -> Recipe:
         impurity = _IMPURITIES[parameters.choice("criterion", self.criterion, _IMPURITIES)]
         X = check_features(self, X, fitting=True, warm=self._is_warm())
-        labels = check_outputs(self, y, X.shape[0], None)
+        labels = check_labels(y, X.shape[0], "y")
         self._set_outputs(labels.shape[1])
         self._responses = self._encode(labels)
         targets = class_indicators(self._responses, [len(classes) for classes in self._classes_by_output()])
         criterion = Criterion(tuple(Term(impurity, part, 1 / self.n_outputs_) for part in self._columns()))
         if self._is_warm() and (impurity == "entropy") != (self._forest.channel_map.n_quadratic == 0):
             raise ValueError("warm_start cannot change the criterion.")
+        if self.oob_score and self.n_outputs_ > 1 and set(self.n_classes_) != {2}:
+            raise ValueError("With several outputs, oob_score needs each to have two classes.")
 
-        weights = check_weights(fit_params.get("sample_weight"), X.shape[0])
-        if self.class_weight == "balanced_subsample" and self.bootstrap:
-            return self._weighted_recipe(X, targets, criterion, weights, balanced_classes=self._responses)
-        return self._weighted_recipe(X, targets, criterion, self._with_class_weight(weights, labels))
+        weights = check_weights(sample_weight, X.shape[0])
+        if not isinstance(self.class_weight, dict | list):
+            preset = parameters.choice("class_weight", self.class_weight, _CLASS_WEIGHTS)
+            if preset is None or (preset == "balanced_subsample" and self.bootstrap):
+                by_bag = self._responses if preset else None
+                return self._weighted_recipe(X, targets, criterion, weights, balanced_classes=by_bag)
+        return self._weighted_recipe(X, targets, criterion, self._with_class_weight(weights))
 
     def _encode(self, labels: np.ndarray) -> np.ndarray:
         """Set `classes_` and return each label's position in it. A warm start keeps its classes."""
         classes, codes = map(list, zip(*map(find_classes, labels.T), strict=True))
-        check_classification_targets(labels)
         if self._is_warm():
             for output, known in enumerate(self._classes_by_output()):
-                if unknown := set(classes[output].tolist()) - set(known.tolist()):
-                    raise ValueError(f"warm_start cannot add the classes {sorted(unknown)}.")
-                codes[output] = np.searchsorted(known, classes[output])[codes[output]]
+                codes[output] = positions_in(known, classes[output], "With warm_start, y")[codes[output]]
         else:
             self.classes_ = self._per_output(classes)
             self.n_classes_ = self._per_output([len(found) for found in classes])
         return np.column_stack(codes).astype(np.int32)
 
-    def _with_class_weight(self, weights: np.ndarray | None, labels: np.ndarray) -> np.ndarray | None:
-        if self.class_weight is None:
-            return weights
-        given = np.ones(len(labels)) if weights is None else weights
-        if isinstance(self.class_weight, dict | list):
-            return check_weights(
-                given * compute_sample_weight(self.class_weight, labels), len(labels), "class_weight"
-            )
-        parameters.choice("class_weight", self.class_weight, ("balanced", "balanced_subsample"))
-        balanced = given.copy()
-        for codes in self._responses.T:
-            mass = np.bincount(codes, given / given.max())
-            balanced *= mass.sum() / np.count_nonzero(mass) / np.where(mass > 0, mass, 1)[codes]
-        return balanced
+    def _with_class_weight(self, weights: np.ndarray | None) -> np.ndarray | None:
+        given = np.ones(len(self._responses)) if weights is None else weights
+        if isinstance(self.class_weight, str):
+            factors = [balancing_weights(codes, given) for codes in self._responses.T]
+        else:
+            dicts = self.class_weight if isinstance(self.class_weight, list) else [self.class_weight]
+            if len(dicts) != self.n_outputs_ or not all(isinstance(entry, dict) for entry in dicts):
+                expected = f"a dict for each of the {self.n_outputs_} outputs"
+                raise parameters.refuse("class_weight", self.class_weight, expected)
+            factors = list(map(weights_of_classes, self._classes_by_output(), dicts))
+        for factor, codes in zip(factors, self._responses.T, strict=True):
+            given = given * factor[codes]
+        return check_weights(given, len(given), "sample_weight times class_weight")
 
     def _per_output(self, values: list[Any]) -> Any:
         return values[0] if self.n_outputs_ == 1 else values
@@ -124,27 +126,21 @@ class RandomForestClassifier(ClassifierMixin, DropInForest):
             reader.device.xp.ascontiguousarray(means[:, part.start : part.stop]) for part in self._columns()
         ]
 
-    def _labels(self, codes: Any) -> np.ndarray:
-        """Labels from one array of class numbers for each output."""
-        labels = [classes[column] for classes, column in zip(self._classes_by_output(), codes, strict=True)]
-        return labels[0] if self.n_outputs_ == 1 else np.column_stack(labels)
-
     def _score_out_of_bag(self, reader: Reader, X: Any, scored: np.ndarray) -> None:
-        shares = [to_host(part) for part in self._shares(reader, X)]
-        if len({part.shape for part in shares}) > 1:
-            raise ValueError("oob_score needs every output to have the same number of classes.")
-        self.oob_decision_function_ = shares[0] if self.n_outputs_ == 1 else np.stack(shares, axis=2)
-        predicted = self._labels([most_likely(part[scored], np) for part in shares])
-        self._set_oob_score(
-            self._labels(self._responses[-len(scored) :][scored].T), predicted, accuracy_score
-        )
+        """A scoring function gets positions in `classes_`, not labels, as in scikit-learn."""
+        parts = [to_host(part) for part in self._shares(reader, X)]
+        shares = parts[0] if self.n_outputs_ == 1 else np.stack(parts, axis=2)
+        self.oob_decision_function_ = shares
+        truth = self._squeezed(self._responses[-len(scored) :])
+        self._set_oob_score(truth[scored], most_likely(shares[scored], np), accuracy_score)
 
     def predict(self, X: Any) -> Any:
         """The most probable class; ties go to the first in `classes_`."""
         X = self._checked(X)
         reader = self._reader()
-        codes = [to_host(most_likely(shares, reader.device.xp)) for shares in self._shares(reader, X)]
-        return like(self._labels(codes), X)
+        outputs = zip(self._classes_by_output(), self._shares(reader, X), strict=True)
+        labels = [classes[to_host(most_likely(shares, reader.device.xp))] for classes, shares in outputs]
+        return like(self._squeezed(np.column_stack(labels)), X)
 
     def predict_proba(self, X: Any) -> Any:
         """The mean of the leaves' class shares, (rows, classes); a list of those for several outputs."""
@@ -154,6 +150,10 @@ class RandomForestClassifier(ClassifierMixin, DropInForest):
     def predict_log_proba(self, X: Any) -> Any:
         shares = self.predict_proba(X)
         return np.log(shares) if self.n_outputs_ == 1 else [np.log(part) for part in shares]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows whose class is predicted correctly."""
+        return accuracy_score(to_host(y), to_host(self.predict(X)), sample_weight=to_host(sample_weight))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,13 +1,17 @@
 """The parts of scikit-learn's contract that its two forests share."""
 
+import warnings
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
 
 from gpuforest.engine.criteria import Criterion
+from gpuforest.engine.forest import Forest
 from gpuforest.engine.jobs import Recipe
 from gpuforest.estimators import parameters
 from gpuforest.estimators.base import BaseForest
+from gpuforest.estimators.tree import Tree
 
 _UNSUPPORTED = {"max_leaf_nodes": None, "ccp_alpha": 0.0, "monotonic_cst": None}
 
@@ -17,10 +21,42 @@ class DropInForest(BaseForest):
         """Grow the forest. With a bootstrap, rows are drawn in proportion to their weights."""
         return self._fit(X, y, sample_weight=sample_weight)
 
+    def __len__(self) -> int:
+        return len(self.estimators_)
+
+    def __iter__(self) -> Iterator[Tree]:
+        return iter(self.estimators_)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]
+
+    def _is_warm(self) -> bool:
+        return parameters.choice("warm_start", self.warm_start, (True, False)) and hasattr(self, "_forest")
+
+    def _new_trees(self) -> range:
+        wanted, kept = super()._new_trees(), self._forest.n_trees if self._is_warm() else 0
+        if len(wanted) < kept:
+            raise ValueError(
+                f"n_estimators={len(wanted)} is fewer than the {kept} trees that warm_start keeps."
+            )
+        return wanted[kept:]
+
+    def _adopt(self, forest: Forest | None, previous: BaseForest) -> None:
+        if not self._is_warm():
+            super()._adopt(forest, previous)
+            return
+        if forest is None:
+            message = "Warm-start fitting without increasing n_estimators does not fit new trees."
+            warnings.warn(message, stacklevel=2)
+        # The kept trees' leaves name rows of the earlier data, so other data is numbered after it.
+        kept, given = previous._responses, self._responses
+        self._responses = kept if np.array_equal(kept[-len(given) :], given) else np.vstack([kept, given])
+        self._forest = self._forest.extended(forest, len(self._responses))
+
     def _set_outputs(self, n_outputs: int) -> None:
         if self._is_warm() and n_outputs != self.n_outputs_:
             raise ValueError(f"warm_start needs {self.n_outputs_} outputs, as before, but y has {n_outputs}.")
-        self.n_outputs_: int = n_outputs
+        self.n_outputs_ = n_outputs
 
     def _weighted_recipe(
         self, X: Any, targets: np.ndarray, criterion: Criterion, weights: np.ndarray | None, **options: Any
@@ -29,7 +65,6 @@ class DropInForest(BaseForest):
             value = getattr(self, name)
             if value is not default and not (np.isscalar(value) and value == default):
                 raise ValueError(f"gpuforest does not support {name}={value!r}; leave it at {default!r}.")
-        parameters.choice("warm_start", self.warm_start, (True, False))
         with np.errstate(over="ignore"):
             total_weight = len(targets) if weights is None else weights.sum()
         return self._recipe(

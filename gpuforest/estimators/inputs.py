@@ -11,6 +11,9 @@ from sklearn.utils.validation import check_array, validate_data
 from gpuforest.engine.arrays import is_on_gpu, to_host
 from gpuforest.engine.jobs import MAX_FEATURES, MAX_RESPONSE, MAX_ROWS, MAX_TARGETS
 
+# Types that are read a block at a time, without a copy of the whole. Any other becomes the first.
+_EXACT = [np.dtype(code) for code in ("f8", "f4", "f2", "i8", "i4", "i2", "i1", "u8", "u4", "u2", "u1", "?")]
+
 
 def check_limit(what: str, size: int, limit: int) -> None:
     if size > limit:
@@ -30,24 +33,49 @@ def check_features(forest: Any, X: Any, fitting: bool, warm: bool = False) -> An
         if X.dtype.kind == "f" and bool((abs(X) == np.inf).any()):
             raise ValueError("Input X contains infinity.")
         return validate_data(forest, X, reset=reset, skip_check_array=True)
-    if np.ma.isMaskedArray(X):
-        X = X.astype(np.result_type(X.dtype, np.float32)).filled(np.nan)
+    _refuse_times(X, "X")
+    if isinstance(X, np.ma.MaskedArray):
+        X = np.ma.filled(X.astype(np.result_type(X.dtype, np.float32)), np.nan)
+    elif _is_frame(X):
+        X = _with_plain_columns(X)
     layout = "csc" if fitting else "csr"
-    return validate_data(
-        forest, X, reset=reset, accept_sparse=layout, dtype=_EXACT, ensure_all_finite="allow-nan"
-    )
+    with np.errstate(invalid="ignore"):  # the search for infinities starts with a sum, which may overflow
+        return validate_data(
+            forest, X, reset=reset, accept_sparse=layout, dtype=_EXACT, ensure_all_finite="allow-nan"
+        )
 
 
-# Types that are read a block at a time, without a copy of the whole. Any other becomes the first.
-_EXACT = [np.dtype(code) for code in ("f8", "f4", "f2", "i8", "i4", "i2", "i1", "u8", "u4", "u2", "u1", "?")]
+def _is_frame(table: Any) -> bool:
+    return hasattr(table, "iloc") and table.ndim == 2
+
+
+def _refuse_times(values: Any, name: str) -> None:
+    """As numbers, times would depend on their unit, and a missing one would be -9e18."""
+    dtypes = set(values.dtypes) if _is_frame(values) else [getattr(values, "dtype", None)]
+    if any(getattr(dtype, "kind", None) in ("m", "M") for dtype in dtypes):
+        raise ValueError(f"{name} holds dates or durations. Convert them to numbers first.")
+
+
+def _with_plain_columns(frame: Any) -> Any:
+    """Nullable, categorical and object columns as floats, so that each way to be missing becomes NaN."""
+    dtypes = set(frame.dtypes)
+    plain = all(isinstance(dtype, np.dtype) and dtype.kind != "O" for dtype in dtypes)
+    if plain or all(getattr(dtype, "fill_value", None) == 0 for dtype in dtypes):  # or sparse
+        return frame
+    values = np.full(frame.shape, np.nan, order="F")
+    for position, (label, column) in enumerate(frame.items()):
+        present = np.asarray(column.notna())
+        try:
+            values[present, position] = np.asarray(column[present])
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"Column {label!r} of X is not numeric: {error}") from error
+    return type(frame)(values, columns=frame.columns, copy=False)
 
 
 def _check_column_labels(forest: Any, X: Any, reset: bool) -> None:
     """scikit-learn compares feature names only if they are text, but gene ids are often numbers."""
-    columns = getattr(X, "columns", None)
-    labels = (
-        None if columns is None or isinstance(next(iter(columns), ""), str) else [str(c) for c in columns]
-    )
+    unchecked = _is_frame(X) and not isinstance(next(iter(X.columns), ""), str)
+    labels = [str(label) for label in X.columns] if unchecked else None
     if reset:
         forest._column_labels = labels
     elif labels and (known := forest._column_labels) and labels != known:
@@ -58,15 +86,20 @@ def _check_column_labels(forest: Any, X: Any, reset: bool) -> None:
             )
 
 
-def check_outputs(forest: Any, y: Any, n_rows: int, dtype: Any, name: str = "y") -> np.ndarray:
-    """Responses or labels as (rows, outputs)."""
+def check_outputs(y: Any, n_rows: int, dtype: Any, name: str = "y") -> np.ndarray:
+    """A copy of the responses or labels, as (rows, outputs)."""
     if y is None:
-        raise ValueError(f"{type(forest).__name__} requires y to be passed, but the target y is None.")
+        raise ValueError("A forest requires y to be passed, but the target y is None.")
     if sparse.issparse(y):
         raise ValueError(f"{name} must be dense, not a sparse matrix.")
-    if np.ma.is_masked(y):
-        raise ValueError(f"Input {name} contains masked values.")
-    y = check_array(to_host(y), ensure_2d=False, dtype=dtype, input_name=name, copy=True)
+    if len(getattr(y, "shape", ())) == 2:
+        check_limit("outputs", y.shape[1], MAX_TARGETS)
+    if np.ma.is_masked(y) or (hasattr(y, "isna") and np.asarray(y.isna()).any()):
+        raise ValueError(f"Input {name} contains NaN or other missing values.")
+    if not _is_frame(y):
+        y = np.asarray(to_host(y))  # scikit-learn would turn a Series of Int64 into floats
+        y = y.astype(object) if y.dtype.kind == "T" else y  # and it refuses NumPy's StringDType
+    y = check_array(y, ensure_2d=False, dtype=dtype, input_name=name, copy=True)
     if len(y) != n_rows:
         raise ValueError(f"X and {name} have inconsistent numbers of samples: {n_rows} and {len(y)}.")
     if y.ndim == 2 and y.shape[1] == 1:
@@ -75,11 +108,11 @@ def check_outputs(forest: Any, y: Any, n_rows: int, dtype: Any, name: str = "y")
     return y.reshape(n_rows, -1)
 
 
-def check_responses(forest: Any, y: Any, n_rows: int) -> np.ndarray:
-    responses = np.ascontiguousarray(check_outputs(forest, y, n_rows, np.float64))
-    check_limit("outputs", responses.shape[1], MAX_TARGETS)
-    if np.abs(responses).max() > MAX_RESPONSE:
-        raise ValueError(f"y holds {np.abs(responses).max():g}; values must lie within ±{MAX_RESPONSE:g}.")
+def check_responses(y: Any, n_rows: int) -> np.ndarray:
+    _refuse_times(y, "y")
+    responses = np.ascontiguousarray(check_outputs(y, n_rows, np.float64))
+    if (largest := np.abs(responses).max()) > MAX_RESPONSE:
+        raise ValueError(f"y holds {largest:g}; values must lie within ±{MAX_RESPONSE:g}.")
     return responses
 
 
@@ -87,6 +120,8 @@ def check_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> np.
     if weights is None:
         return None
     weights = np.full(n_rows, weights) if np.isscalar(weights) else to_host(weights)
+    if np.ma.is_masked(weights):
+        raise ValueError(f"Input {name} contains masked values.")
     weights = check_array(weights, ensure_2d=False, dtype=np.float64, input_name=name)
     if weights.shape != (n_rows,):
         raise ValueError(f"{name} has shape {weights.shape}, but X has {n_rows} rows.")
@@ -95,19 +130,3 @@ def check_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> np.
     if not weights.any():
         raise ValueError(f"Every weight in {name} is zero; at least one must be non-zero.")
     return weights
-
-
-def find_classes(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted distinct labels, and each row's position among them."""
-    try:
-        return np.unique(labels, return_inverse=True)
-    except TypeError as error:
-        raise ValueError(f"Labels must be all text or all numbers, with none missing ({error}).") from error
-
-
-def class_indicators(classes: np.ndarray, sizes: list[int]) -> np.ndarray:
-    """One column for each class of each output. `classes` is (rows, outputs)."""
-    check_limit("classes", sum(sizes), MAX_TARGETS)
-    indicators = np.zeros((len(classes), sum(sizes)))
-    indicators[np.arange(len(classes))[:, None], classes + np.cumsum([0, *sizes[:-1]])] = 1
-    return indicators

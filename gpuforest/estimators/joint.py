@@ -5,25 +5,19 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.metrics import r2_score
+from sklearn.utils import ClassifierTags
 
 from gpuforest.engine.arrays import like, to_host
 from gpuforest.engine.criteria import Criterion, Term
-from gpuforest.engine.jobs import Recipe
+from gpuforest.engine.jobs import MAX_TARGETS, Recipe
 from gpuforest.engine.reading import Reader
 from gpuforest.engine.voting import Voting, most_likely
 from gpuforest.estimators import parameters
-from gpuforest.estimators.inputs import (
-    check_features,
-    check_outputs,
-    check_responses,
-    check_weights,
-    class_indicators,
-    find_classes,
-)
+from gpuforest.estimators.inputs import check_features, check_limit, check_responses, check_weights
+from gpuforest.estimators.labels import check_labels, class_indicators, find_classes, positions_in
 from gpuforest.estimators.persistence import saveable
 from gpuforest.estimators.responses import ResponseForest
-from gpuforest.estimators.sample_weights import distance_weights, level_of, simple_weights
+from gpuforest.estimators.sample_weights import distance_weights, in_safe_units, level_of, simple_weights
 
 _SAMPLE_WEIGHTINGS = (None, "simple", "linear", "quadratic")
 _TREE_WEIGHTINGS = (
@@ -40,6 +34,8 @@ _TREE_WEIGHTINGS = (
 class JointForest(ResponseForest):
     """A forest that predicts a response and a class from the same trees.
 
+    Parameters that are not listed are those of `RandomForestRegressor`.
+
     Parameters
     ----------
     thresholds : A row's class is the number of these above its response. Or pass `labels` to `fit`.
@@ -52,8 +48,6 @@ class JointForest(ResponseForest):
         the rule holds for the sensitive class only, and with "_minority" for all but the largest.
     voting : "hard" gives the shares of the trees' votes as probabilities, "soft" the mean leaf shares.
     sensitive_class : By default, the class of the lowest responses.
-
-    The others are those of `RandomForestRegressor`.
     """
 
     _saved = ("classes_", "sensitive_class_", "largest_class_", "oob_prediction_", "oob_decision_function_")
@@ -90,21 +84,22 @@ class JointForest(ResponseForest):
         """Grow the forest. `labels` gives the rows' classes, and `sample_weight` multiplies their weights."""
         return self._fit(X, y, sample_weight=sample_weight, labels=labels)
 
-    def _plan(self, X: Any, y: Any, **fit_params: Any) -> Recipe:
+    def _plan(self, X: Any, y: Any, sample_weight: Any = None, labels: Any = None) -> Recipe:
         share = parameters.number("class_share", self.class_share, 1)
         impurity = parameters.choice("class_criterion", self.class_criterion, ("gini", "entropy"))
         X = check_features(self, X, fitting=True)
-        self._responses = check_responses(self, y, X.shape[0])
+        self._responses = check_responses(y, X.shape[0])
         n_rows, self.n_outputs_ = self._responses.shape
-        weights = check_weights(fit_params.get("sample_weight"), n_rows)
-        weights = np.ones(n_rows) if weights is None else weights / weights.max()
+        weights = check_weights(sample_weight, n_rows)
+        weights = np.ones(n_rows) if weights is None else in_safe_units(weights)
 
         used = weights > 0
-        classes, level_of_class = self._find_classes(fit_params.get("labels"), used)
+        classes, level_of_class = self._find_classes(labels, used)
+        check_limit("outputs and classes", self._count_targets(), MAX_TARGETS)
         self.largest_class_ = self.classes_[np.bincount(classes[used]).argmax()]
         sensitive = int(level_of_class.argmax())
         if self.sensitive_class is not None:
-            (sensitive,) = self._encode([self.sensitive_class], "sensitive_class")
+            (sensitive,) = positions_in(self.classes_, [self.sensitive_class], "sensitive_class")
         self.sensitive_class_ = self.classes_[sensitive]
         self._voting()  # checks its parameters
         weights[used] *= self._class_weights(self._responses[used], level_of_class[classes[used]])
@@ -112,7 +107,7 @@ class JointForest(ResponseForest):
         targets = np.hstack([self._responses, class_indicators(classes[:, None], [len(self.classes_)])])
         responses, indicators = range(self.n_outputs_), range(self.n_outputs_, targets.shape[1])
         terms = Term("squared_error", responses, 1 - share), Term(impurity, indicators, share)
-        n_used = np.count_nonzero(weights)
+        n_used = int(np.count_nonzero(weights))
         return self._recipe(X, targets, Criterion(terms, root_scaled=True), n_used, n_used, weights=weights)
 
     def _rising_thresholds(self, purpose: str) -> np.ndarray:
@@ -139,7 +134,7 @@ class JointForest(ResponseForest):
         return classes, np.argsort(np.argsort(-means, kind="stable"))
 
     def _check_labels(self, labels: Any, n_rows: int) -> np.ndarray:
-        labels = check_outputs(self, labels, n_rows, None, "labels")
+        labels = check_labels(labels, n_rows, "labels")
         if labels.shape[1] > 1:
             raise ValueError(f"labels must hold one class for each row, not {labels.shape[1]}.")
         return labels[:, 0]
@@ -157,17 +152,9 @@ class JointForest(ResponseForest):
             )
         return distance_weights(responses[:, 0], levels, thresholds, 1 if scheme == "linear" else 2)
 
-    def _encode(self, labels: list[Any], name: str) -> list[int]:
-        positions = {label: position for position, label in enumerate(self.classes_.tolist())}
-        for label in labels:
-            if label not in positions:
-                raise parameters.refuse(name, label, f"among the classes {list(positions)}")
-        return [positions[label] for label in labels]
-
     def _voting(self) -> Voting:
-        rule, _, scope = parameters.choice("tree_weighting", self.tree_weighting, _TREE_WEIGHTINGS).partition(
-            "_"
-        )
+        weighting = parameters.choice("tree_weighting", self.tree_weighting, _TREE_WEIGHTINGS)
+        rule, _, scope = weighting.partition("_")
         exempt = {
             "sensitive": self.classes_ != self.sensitive_class_,
             "minority": self.classes_ == self.largest_class_,
@@ -185,8 +172,8 @@ class JointForest(ResponseForest):
     def _reader_for(self, X: Any, labels: Any) -> Reader:
         if labels is None:
             return self._reader()
-        classes = self._encode(self._check_labels(labels, X.shape[0]).tolist(), "labels")
-        return replace(self._reader(), classes=np.array(classes))
+        classes = positions_in(self.classes_, self._check_labels(labels, X.shape[0]), "labels")
+        return replace(self._reader(), classes=classes)
 
     def predict(self, X: Any, labels: Any = None) -> Any:
         """The response. `labels` gives the rows' classes, if known, in place of the forest's vote."""
@@ -210,8 +197,13 @@ class JointForest(ResponseForest):
 
     def predict_class(self, X: Any) -> Any:
         """The most probable class; ties go to the first in `classes_`."""
-        return like(self.classes_[most_likely(to_host(self.predict_proba(X)), np)], X)
+        shares = to_host(self.predict_proba(X))
+        return like(self.classes_[most_likely(shares, np)], X)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R² of the predicted response."""
-        return float(r2_score(to_host(y), to_host(self.predict(X)), sample_weight=to_host(sample_weight)))
+    def __sklearn_tags__(self) -> Any:
+        """Neither regressor nor classifier, to scikit-learn: its regressors must not have `predict_proba`."""
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags = ClassifierTags(
+            multi_class=self.thresholds is None or np.size(self.thresholds) > 1
+        )
+        return tags

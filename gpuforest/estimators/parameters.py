@@ -6,9 +6,12 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from sklearn.utils import check_random_state
 
 from gpuforest.engine.jobs import MAX_ROWS
 from gpuforest.kernels.layout import Limits
+
+MAX_TREES = 10**7
 
 
 def _is_count(value: Any) -> bool:
@@ -31,26 +34,33 @@ def choice(name: str, value: Any, options: Collection[Any]) -> Any:
 
 def count(name: str, value: Any, least: int, most: float = math.inf) -> int:
     if not (_is_count(value) and least <= value <= most):
-        raise refuse(
-            name, value, f"an integer of at least {least}" + f" and at most {most}" * (most < math.inf)
-        )
+        bounds = f"from {least} to {most:,}" if most < math.inf else f"of at least {least}"
+        raise refuse(name, value, f"an integer {bounds}")
     return int(value)
 
 
 def number(name: str, value: Any, most: float = math.inf) -> float:
     if not (_is_number(value) and 0 <= value <= most and math.isfinite(value)):
-        raise refuse(
-            name, value, f"a number from 0 to {most}" if most < math.inf else "a number of at least 0"
-        )
+        bounds = f"from 0 to {most}" if most < math.inf else "of at least 0"
+        raise refuse(name, value, f"a finite number {bounds}")
     return float(value)
+
+
+def seed(random_state: Any) -> int:
+    try:
+        return int(check_random_state(random_state).randint(2**63, dtype=np.int64))
+    except ValueError as error:
+        expected = "None, an integer from 0 to 2**32 - 1 or a numpy.random.RandomState"
+        raise refuse("random_state", random_state, expected) from error
 
 
 def _count_or_share(name: str, value: Any, least: int, whole: int) -> int:
     if _is_count(value) and value >= least:
         return min(int(value), MAX_ROWS)
-    if not _is_count(value) and _is_number(value) and 0 < value <= 1:
+    # Whoever writes 1.0 for a count that may be 1 does not mean all the rows.
+    if not _is_count(value) and _is_number(value) and 0 < value <= 1 and value != least:
         return max(least, math.ceil(value * whole))
-    raise refuse(name, value, f"an integer of at least {least}, or a share above 0 and at most 1")
+    raise refuse(name, value, f"an integer of at least {least}, or a share of the rows between 0 and 1")
 
 
 def _max_features(value: Any, n_features: int) -> int:
@@ -105,6 +115,7 @@ def tree_limits(forest: Any, n_rows: int, n_features: int, total_weight: float) 
 
 
 def check_running_options(forest: Any) -> None:
+    choice("device", forest.device, ("auto", "cpu", "cuda"))
     if forest.n_jobs is not None and not (_is_count(forest.n_jobs) and forest.n_jobs != 0):
         raise refuse("n_jobs", forest.n_jobs, "None or an integer other than 0")
     if not callable(forest.oob_score):

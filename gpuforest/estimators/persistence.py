@@ -21,7 +21,7 @@ def saveable(estimator: type) -> Any:
 
 def to_document(estimator: Any) -> Document:
     check_is_fitted(estimator)
-    kind = next(kind for kind in type(estimator).__mro__ if kind in _ESTIMATORS.values())
+    kind: Any = next(kind for kind in type(estimator).__mro__ if kind in _ESTIMATORS.values())
     settings = {name: getattr(estimator, name) for name in kind().get_params()}
     del settings["device"], settings["n_jobs"]  # these describe a machine, not the model
     if isinstance(settings["random_state"], np.random.RandomState):
@@ -50,18 +50,19 @@ def from_document(document: Document) -> Any:
     require(estimator.n_features_in_ == forest.n_features, "the number of features is wrong")
     require(estimator._responses.shape == (forest.n_rows, estimator.n_outputs_), "responses are missing")
     require(estimator._count_targets() == forest.trees.leaf_value.shape[1], "leaves do not match the outputs")
+    require(np.isfinite(estimator._responses).all(), "a response is not a number")
     return estimator
 
 
 def _plain(value: Any) -> Any:
-    """Tag what JSON would change: arrays of objects, tuples, and keys that are not text."""
+    """Tag what JSON would change: arrays of objects, tuples, times, bytes and keys that are not text."""
     if isinstance(value, dict):
         return {"items": [[_plain(key), _plain(item)] for key, item in value.items()]}
     if isinstance(value, tuple):
         return {"tuple": _plain(list(value))}
     if isinstance(value, list):
         return [_plain(item) for item in value]
-    if isinstance(value, np.datetime64 | np.timedelta64):
+    if isinstance(value, np.datetime64 | np.timedelta64 | bytes):
         return {"scalar": np.asarray(value)}
     if np.ndim(value):
         array = np.asarray(value)

@@ -18,8 +18,10 @@ from gpuforest.estimators.responses import ResponseForest
 class RandomForestRegressor(RegressorMixin, DropInForest, ResponseForest):
     """A regression forest with scikit-learn's parameters, which also predicts quantiles.
 
-    Parameters beyond scikit-learn's
-    --------------------------------
+    Only the parameters that are new, or differ from scikit-learn's, are listed.
+
+    Parameters
+    ----------
     n_jobs : threads on the CPU. None uses every allowed core.
     device : "auto" takes a usable GPU, and otherwise the CPU. Both grow the same trees.
     max_bins : the most values, 2 to 255, that a feature is reduced to while trees grow.
@@ -53,17 +55,19 @@ class RandomForestRegressor(RegressorMixin, DropInForest, ResponseForest):
     ) -> None:
         self._keep_parameters(locals())
 
-    def _plan(self, X: Any, y: Any, **fit_params: Any) -> Recipe:
+    def _plan(self, X: Any, y: Any, sample_weight: Any = None) -> Recipe:
         parameters.choice("criterion", self.criterion, ("squared_error", "friedman_mse"))  # they split alike
         X = check_features(self, X, fitting=True, warm=self._is_warm())
-        self._responses = check_responses(self, y, X.shape[0])
+        self._responses = check_responses(y, X.shape[0])
         self._set_outputs(self._responses.shape[1])
         criterion = Criterion((Term("squared_error", range(self.n_outputs_), 1 / self.n_outputs_),))
-        weights = check_weights(fit_params.get("sample_weight"), X.shape[0])
+        weights = check_weights(sample_weight, X.shape[0])
         return self._weighted_recipe(X, self._responses, criterion, weights)
 
     def _count_targets(self) -> int:
         return self.n_outputs_
+
+    score = ResponseForest.score  # the mixin's takes neither CuPy nor extreme units
 
     def predict(self, X: Any) -> Any:
         """(rows,), or (rows, outputs) for several outputs."""

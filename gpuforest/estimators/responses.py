@@ -4,19 +4,20 @@ from typing import Any
 
 import numpy as np
 from sklearn.metrics import r2_score
+from sklearn.utils import check_array
 
 from gpuforest.engine.arrays import like, to_host
 from gpuforest.engine.reading import Reader
 from gpuforest.estimators.base import BaseForest
 
 
+def _r_squared(truth: np.ndarray, predicted: np.ndarray, weights: Any = None) -> float:
+    """In units that keep the squares of tiny responses from vanishing, and those of huge ones finite."""
+    exponent = -np.frexp(np.abs(truth).max())[1]
+    return float(r2_score(np.ldexp(truth, exponent), np.ldexp(predicted, exponent), sample_weight=weights))
+
+
 class ResponseForest(BaseForest):
-    n_outputs_: int
-
-    def _squeezed(self, result: Any) -> Any:
-        """Drop axis 1 if there is one output."""
-        return result[:, 0] if self.n_outputs_ == 1 else result
-
     def _means(self, reader: Reader, X: Any) -> Any:
         return self._squeezed(reader.means(X)[:, : self.n_outputs_]).copy()
 
@@ -30,4 +31,9 @@ class ResponseForest(BaseForest):
     def _score_out_of_bag(self, reader: Reader, X: Any, scored: np.ndarray) -> None:
         self.oob_prediction_ = to_host(self._means(reader, X))
         truth = self._squeezed(self._responses[-len(scored) :])
-        self._set_oob_score(truth[scored], self.oob_prediction_[scored], r2_score)
+        self._set_oob_score(truth[scored], self.oob_prediction_[scored], _r_squared)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R² of the predicted response."""
+        truth = check_array(to_host(y), ensure_2d=False, dtype=np.float64, input_name="y")
+        return _r_squared(truth, to_host(self.predict(X)), to_host(sample_weight))

@@ -11,6 +11,11 @@ def level_of(y: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
     return len(thresholds) - np.searchsorted(thresholds, y, side="right")
 
 
+def in_safe_units(weights: np.ndarray) -> np.ndarray:
+    """Scaled by a power of two and floored, so that a product with other weights stays finite and above 0."""
+    return np.maximum(np.ldexp(weights, -np.frexp(weights.max())[1]), 1e-100 * (weights > 0))
+
+
 def simple_weights(classes: np.ndarray) -> np.ndarray:
     """The size of the largest class over the size of the row's own."""
     sizes = np.bincount(classes)

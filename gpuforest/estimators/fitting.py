@@ -1,0 +1,72 @@
+"""Fitting any number of forests as one step, which either completes or changes nothing."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from gpuforest.engine.devices import choose_device
+from gpuforest.engine.growing import Progress, grow_forests
+from gpuforest.estimators import parameters
+
+if TYPE_CHECKING:
+    from gpuforest.estimators.base import BaseForest
+
+
+def fit_together(
+    forests: Sequence["BaseForest"],
+    Xs: Sequence[Any],
+    ys: Sequence[Any],
+    fit_params: Sequence[dict[str, Any]] | None = None,
+    progress: Progress | None = None,
+) -> None:
+    """Fit each forest to its own data in one call to the engine, with the same results as one at a time.
+
+    The first forest's `device` and `n_jobs` serve all. `progress` is told how many more trees are done.
+    If anything fails, or is interrupted, no forest changes.
+    """
+    fit_params = [{}] * len(forests) if fit_params is None else fit_params
+    for name, given in {"Xs": Xs, "ys": ys, "fit_params": fit_params}.items():
+        if len(given) != len(forests):
+            raise ValueError(
+                f"{name} needs an entry for each of {len(forests)} forests, but has {len(given)}."
+            )
+    if not forests:
+        return
+    for forest in forests:
+        parameters.check_running_options(forest)
+    device = choose_device(forests[0].device, forests[0].n_jobs)
+
+    drafts = [_draft_of(forest) for forest in forests]
+    data = zip(drafts, Xs, ys, fit_params, strict=True)
+    recipes = [draft._plan(X, y, **params) for draft, X, y, params in data]
+    wanted = [recipe for recipe in recipes if recipe.trees]
+    shown = progress is None and any(forest.verbose for forest in forests)
+    with _progress_bar(sum(len(recipe.trees) for recipe in wanted), shown) as advance:
+        grown = iter(grow_forests(wanted, device, progress or advance))
+    for draft, previous, recipe in zip(drafts, forests, recipes, strict=True):
+        draft._adopt(next(grown) if recipe.trees else None, previous)
+        if draft.oob_score:
+            draft._read_out_of_bag(recipe)
+    for forest, draft in zip(forests, drafts, strict=True):
+        forest.__dict__ = draft.__dict__
+
+
+def _draft_of(forest: "BaseForest") -> "BaseForest":
+    """A shallow copy, without the attributes that a fit may not set again."""
+    draft = copy.copy(forest)
+    for name in ("oob_score_", "oob_prediction_", "oob_decision_function_"):
+        draft.__dict__.pop(name, None)
+    return draft
+
+
+@contextmanager
+def _progress_bar(n_trees: int, shown: bool) -> Iterator[Progress | None]:
+    if not shown:
+        yield None
+        return
+    from rich import console, progress  # slow to import, and most fits are silent
+
+    with progress.Progress(console=console.Console(stderr=True)) as bar:
+        task = bar.add_task("Growing trees", total=n_trees)
+        yield lambda done: bar.advance(task, done)
