@@ -83,6 +83,12 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
         return self.on_host.copy()
 
 
+def _radix_sort(array, axis):
+    """CuPy may sort floats by their bits, which puts a NaN first if its sign is set."""
+    order = np.argsort(np.where(np.isnan(array) & np.signbit(array), -np.inf, array), axis)
+    return np.take_along_axis(array, order, axis)
+
+
 class _Memory:
     """An array as a kernel sees it."""
 
@@ -145,17 +151,11 @@ class Emulator:
 
     def _make_cupy(self):
         cupy = ModuleType("cupy")
-        names = (
-            "arange argmax argsort ascontiguousarray concatenate cumsum flatnonzero full searchsorted sort"
-        )
+        names = "arange argmax argsort ascontiguousarray concatenate cumsum flatnonzero full searchsorted"
         for name in [*names.split(), "stack", "where", "zeros"]:
             setattr(cupy, name, _on_device(getattr(np, name)))
-        cupy.ndarray, cupy.float64, cupy.asnumpy, cupy.empty = (
-            DeviceArray,
-            np.float64,
-            DeviceArray.get,
-            self._empty,
-        )
+        cupy.ndarray, cupy.float64, cupy.asnumpy = DeviceArray, np.float64, DeviceArray.get
+        cupy.sort, cupy.empty = _on_device(_radix_sort), self._empty
         cupy.empty_like = lambda array: self._empty(array.shape, array.dtype)
         cupy.asarray = lambda array: array if isinstance(array, DeviceArray) else DeviceArray(np.array(array))
         cupy.get_default_memory_pool = lambda: SimpleNamespace(free_bytes=lambda: 0, get_limit=lambda: 0)

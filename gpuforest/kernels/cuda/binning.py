@@ -8,6 +8,9 @@ from gpuforest.kernels.rules.bins import bin_code, cut_column
 
 
 def transpose(matrix: Array) -> Array:
+    """Also give NaN a plus sign. Where CuPy sorts floats by their bits, a negative NaN comes first."""
+    if matrix.dtype.kind == "f":
+        matrix = cp.where(matrix == matrix, matrix, matrix.dtype.type("nan"))
     return cp.ascontiguousarray(matrix.T)
 
 
