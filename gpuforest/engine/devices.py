@@ -17,6 +17,7 @@ from gpuforest.kernels.cpu.threads import map_on_threads
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_BYTES_PER_CELL = 128  # a block has several 8-byte temporaries, and must leave room for the results
 _INSTALL = (
     "It needs an NVIDIA GPU with its driver, and CuPy: in gpuforest's folder, run "
     "`pip install '.[cuda12]'`, or '.[cuda13]' if nvidia-smi shows CUDA 13."
@@ -47,6 +48,12 @@ class Device:
         if self.name == "cuda":
             return self.kernels.gpu_name()
         return f"CPU, {self.threads} thread{'s' * (self.threads > 1)}"
+
+    def cells_that_fit(self, most: int) -> int:
+        """The size of a block of work: `most`, or less when the GPU is short of memory."""
+        if self.name == "cpu":
+            return most
+        return max(1, min(most, self.kernels.free_memory() // _BYTES_PER_CELL))
 
     def put(self, array: Any) -> Any:
         return self.kernels.upload(array) if self.name == "cuda" else to_host(array)

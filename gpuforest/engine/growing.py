@@ -19,7 +19,7 @@ from gpuforest.kernels.layout import Job, Trees
 Progress = Callable[[int], object]
 
 _TASKS_PER_THREAD = 12  # enough that the threads finish together
-_TASK_ROWS = (2**13, 2**19)  # the least and most rows, over all its trees, in one CPU task
+_TASK_ROWS = (2**13, 2**19)  # the least and most rows or draws, over all its trees, in one CPU task
 
 
 class _Part(NamedTuple):
@@ -90,7 +90,7 @@ def _queue(jobs: Sequence[Job]) -> list[_Part]:
 
 
 def _grow_on_cpu(jobs: Sequence[Job], device: Device) -> Generator[tuple[_Part, Trees], None, None]:
-    costs = [len(job.targets) for job in jobs]
+    costs = [max(len(job.targets), job.limits.n_draws) for job in jobs]  # drawing a bag cannot be cancelled
     total = sum(cost * len(job.keys) for cost, job in zip(costs, jobs, strict=True))
     budget = int(np.clip(total // (device.threads * _TASKS_PER_THREAD), *_TASK_ROWS))
     queue, batches = _queue(jobs), []

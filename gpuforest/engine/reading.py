@@ -79,13 +79,16 @@ class Reader:
 
         return self._stack(X, read)
 
+    def _block_cells(self) -> int:
+        return self.device.cells_that_fit(_BLOCK_CELLS[self.device.name])
+
     def _stack(self, X: Any, read: Callable[[_Block], Array]) -> Array:
         return self.device.xp.concatenate(self._map(X, read))
 
     def _map(self, X: Any, read: Callable[[_Block], Result]) -> list[Result]:
         device, xp, trees = self.device, self.device.xp, self.forest.trees_on(self.device)
         n_rows, n_trees = X.shape[0], self.forest.n_trees
-        most = max(1, _BLOCK_CELLS[device.name] // max(n_trees, X.shape[1]))
+        most = max(1, self._block_cells() // max(n_trees, X.shape[1]))
         rounds = -(-n_rows // (most * device.threads))
         size = max(-(-n_rows // (rounds * device.threads)), min(most, _LEAST_VISITS // n_trees))
 
@@ -136,7 +139,7 @@ class Reader:
         if device.name == "cpu":
             sizes = forest.derived("leaf_sizes", device, lambda: np.diff(trees.first_member))
             widest = min(widest, int(sizes.take(block.leaves).sum(axis=0).max()))
-        step = max(1, _BLOCK_CELLS[device.name] // widest)
+        step = max(1, self._block_cells() // widest)
         for start in range(0, block.leaves.shape[1], step):
             leaves, weights = (
                 xp.ascontiguousarray(a[:, start : start + step]) for a in (block.leaves, tree_weights)
