@@ -1,5 +1,6 @@
 """A grown forest: its arrays, on whichever device they are needed."""
 
+import operator
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any
@@ -54,7 +55,7 @@ class Forest:
         return Forest, (self.trees, self.row_weight, self.channel_map, self.n_features)
 
     def extended(self, other: "Forest | None", n_rows: int) -> "Forest":
-        """This forest, then `other`'s trees. Of `n_rows` training rows, ours are the first and its the last."""
+        """Our trees, then `other`'s. Of `n_rows` training rows, ours are the first and its the last."""
         parts, row_weight = [self.trees], np.pad(self.row_weight, ((0, 0), (0, n_rows - self.n_rows)))
         if other is not None:
             first_row = n_rows - other.n_rows
@@ -77,15 +78,15 @@ class Forest:
     @classmethod
     def from_document(cls, document: Document) -> "Forest":
         trees, mapping = Trees(**document["trees"]), ChannelMap(**document["channel_map"])
-        row_weight, n_features = (
-            np.ascontiguousarray(document["row_weight"], np.float64),
-            int(document["n_features"]),
-        )
-        require(row_weight.ndim == 2 and np.isfinite(row_weight).all(), "the rows' weights are malformed")
-        check_trees(trees, n_features, *row_weight.shape)
-        require(all_below(mapping.columns, trees.leaf_value.shape[1]), "a channel has no column")
-        require(
-            mapping.columns.shape == mapping.exponents.shape == trees.factors.shape[1:],
-            "channels are missing",
-        )
+        row_weight = np.ascontiguousarray(document["row_weight"], np.float64)
+        n_features = int(document["n_features"])
+        check_trees(trees, n_features, row_weight)
+        _check_channels(mapping, trees)
         return cls(trees, row_weight, mapping, n_features)
+
+
+def _check_channels(mapping: ChannelMap, trees: Trees) -> None:
+    for array in (mapping.columns, mapping.exponents):
+        require(array.dtype.kind == "i" and array.shape == trees.factors.shape[1:], "channels are malformed")
+    require(all_below(mapping.columns, trees.leaf_value.shape[1]), "a channel has no column")
+    require(0 <= operator.index(mapping.n_quadratic) <= len(mapping.columns), "a channel has no score")

@@ -78,11 +78,13 @@ def all_below(indices: np.ndarray, stop: int) -> bool:
     return bool(indices.min() >= 0 and indices.max() < stop)
 
 
-def check_trees(trees: Trees, n_features: int, n_weightings: int, n_rows: int) -> None:
+def check_trees(trees: Trees, n_features: int, row_weight: np.ndarray) -> None:
     """Raise ValueError unless kernels, which test no index, can safely read these trees."""
     for name, array, dtype, ndim in zip(Trees._fields, trees, _DTYPES, _DIMENSIONS, strict=True):
         well_formed = array.dtype == dtype and array.ndim == ndim and array.flags.c_contiguous
         require(well_formed and array.size, f"{name} is not the array that it should be")
+    require(row_weight.ndim == 2, "the rows' weights are malformed")
+    n_weightings, n_rows = row_weight.shape
     n_trees, n_nodes, n_leaves = len(trees.weighting), len(trees.left), len(trees.leaf_weight)
     for name, count, end in zip(
         _OFFSETS, (n_trees, n_trees, n_leaves), (n_nodes, n_leaves, len(trees.members)), strict=True
@@ -99,9 +101,16 @@ def check_trees(trees: Trees, n_features: int, n_weightings: int, n_rows: int) -
     require(trees.members.shape[1] == 2, "members are not pairs")
     require(all_below(trees.members[:, 0], n_rows), "a leaf holds a row that does not exist")
     require(trees.members[:, 1].min() > 0 and (trees.leaf_weight > 0).all(), "a leaf has no weight")
-    finite = np.isfinite(trees.leaf_value).all() and np.isfinite(trees.leaf_weight).all()
+    numbers = trees.leaf_value, trees.leaf_weight, trees.factors, row_weight
+    finite = all(np.isfinite(array).all() for array in numbers)
     require(finite and not np.isnan(trees.threshold).any(), "a value is not a number")
+    weighting = np.repeat(trees.weighting, np.diff(trees.first_member[trees.first_leaf]))
+    require((row_weight > 0)[weighting, trees.members[:, 0]].all(), "a leaf holds a row without weight")
+    _check_links(trees)
 
+
+def _check_links(trees: Trees) -> None:
+    n_nodes, n_leaves = len(trees.left), len(trees.leaf_weight)
     tree, left = tree_of_node(trees), trees.left.astype(np.int64)
     child_is_later = left > np.arange(n_nodes) - trees.first_node[tree]  # so every descent ends
     sound = np.where(
