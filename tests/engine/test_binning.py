@@ -1,0 +1,98 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from scipy import sparse
+
+from gpuforest.engine.arrays import to_host
+from gpuforest.engine.binning import bin_features
+from gpuforest.engine.devices import choose_device
+from gpuforest.kernels.layout import Table
+from gpuforest.kernels.rules.bins import MISSING
+from tests.support.recipes import COLUMNS, make_recipe
+
+ANY_MAX_BINS = st.one_of(st.just(255), st.integers(2, 255), st.integers(2, 12))
+
+
+def binned(X, max_bins=255, device="cpu", rows=None, n_jobs=1):
+    return Table(*map(to_host, bin_features(X, rows, max_bins, choose_device(device, n_jobs))))
+
+
+def assert_sound(X, table, max_bins):
+    """Each bin is a run of the column's distinct values, and those stay apart if there are bins enough."""
+    for x, codes, bounds in zip(X.T, table.codes, np.split(table.bounds, table.first_bin[1:]), strict=True):
+        assert np.array_equal(codes == MISSING, np.isnan(x))
+        x, codes = x[~np.isnan(x)], codes[~np.isnan(x)]
+        assert np.unique(codes).tolist() == list(range(len(bounds)))
+        assert bounds.tolist() == [[x[codes == k].min(), x[codes == k].max()] for k in range(len(bounds))]
+        assert (bounds[1:, 0] > bounds[:-1, 1]).all()
+        n_distinct = len(np.unique(x))
+        assert len(bounds) == n_distinct if n_distinct <= max_bins else len(bounds) <= max_bins
+
+
+@given(data=st.data(), max_bins=ANY_MAX_BINS, dtype=st.sampled_from([np.float32, np.float64]))
+def test_any_floats_fall_into_ordered_bins(device, data, max_bins, dtype):
+    shape = st.tuples(st.integers(1, 30), st.integers(1, 3))
+    X = data.draw(arrays(dtype, shape, elements={"allow_infinity": False}))
+    assert_sound(X, binned(X, max_bins, device), max_bins)
+
+
+@settings(max_examples=100)
+@given(
+    n_rows=st.integers(1, 3000),
+    missing=st.sampled_from([0, 0.1, 0.9]),
+    max_bins=ANY_MAX_BINS,
+    seed=st.integers(0, 1000),
+)
+def test_long_columns_with_ties_and_gaps_fall_into_ordered_bins(fast_device, n_rows, missing, max_bins, seed):
+    X = make_recipe(n_rows, 5, seed=seed, missing=missing).X
+    X = np.hstack([X, X[:, :2].round(1), np.minimum(X[:, :2], -1), np.maximum(X[:, :2], 1)])
+    assert_sound(X, binned(X, max_bins, fast_device), max_bins)
+
+
+@pytest.mark.parametrize("max_bins", [2, 16, 255])
+@pytest.mark.parametrize("missing", [0, 0.5])
+def test_no_bin_holds_much_more_than_its_share(max_bins, missing):
+    codes = binned(make_recipe(20_000, 1, missing=missing).X, max_bins).codes[0]
+    sizes = np.bincount(codes[codes != MISSING])
+    assert sizes.max() <= sizes.sum() / (0.75 * max_bins) + 1  # a quarter of the bins go to the tails
+
+
+def test_both_tails_get_ever_finer_bins():
+    sizes = np.bincount(binned(COLUMNS["log_normal"](np.random.default_rng(0), (50_000, 1))).codes[0])
+    assert sizes[0] == sizes[-1] == 1
+    assert max(sizes[:10].sum(), sizes[-10:].sum()) < 50_000 / 255 / 4
+
+
+def test_a_value_that_fills_most_of_a_column_gets_a_bin_of_its_own():
+    X = COLUMNS["mostly_zero"](np.random.default_rng(0), 20_000)[:, None]
+    assert [0, 0] in binned(X).bounds.tolist()
+
+
+@pytest.mark.parametrize("column", [[1, 2, 3, 3, 3, 3], [1, 1, 1, 1, 2, 3]])
+def test_two_bins_still_part_a_column_that_is_tied_at_either_end(column):
+    assert len(binned(np.array(column, float)[:, None], max_bins=2).bounds) == 2
+
+
+def test_short_gpu_memory_shrinks_the_blocks_and_keeps_the_bins(emulator):
+    X = make_recipe(300, 6).X
+    emulator.free_bytes, emulator.largest_allocation = 60_000, 5000  # one column's bounds take 4,096 bytes
+    assert_sound(X, binned(X, device="cuda"), 255)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_nan_is_missing_whatever_its_sign(device, dtype):
+    X = np.array([[2], [-np.nan], [1], [np.nan], [3]], dtype)  # 0 / 0 gives the negative one on x86
+    assert_sound(X, binned(X, device=device), 255)
+
+
+@pytest.mark.parametrize("form", [np.asfortranarray, sparse.csc_matrix, lambda X: X[::-1].copy()[::-1]])
+@pytest.mark.parametrize("n_jobs", [1, 3])
+def test_chosen_rows_bin_alike_in_any_layout_and_across_blocks(fast_device, form, n_jobs):
+    X, rows = make_recipe(450, 600).X, np.flatnonzero(np.arange(450) % 3)
+    found = binned(form(X), device=fast_device, rows=rows, n_jobs=n_jobs)
+    for column in (0, 255, 256, 599):
+        alone = binned(X[rows][:, [column]])
+        assert np.array_equal(found.codes[column], alone.codes[0])
+        assert np.array_equal(found.bounds[found.first_bin[column] :][: len(alone.bounds)], alone.bounds)

@@ -1,0 +1,171 @@
+"""Random forests by their definitions, in slow float64 NumPy.
+
+Only the order in which a node draws features comes from the kernels' rules, which have tests of their own.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import xlogy
+
+from gpuforest.kernels.rules.draws import draw_feature, low_bits_for
+
+
+def split_mix(key, counter):
+    x = (key + (counter + 1) * 0x9E3779B97F4A7C15) % 2**64
+    x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+    x = (x ^ x >> 27) * 0x94D049BB133111EB % 2**64
+    return x ^ x >> 31
+
+
+def tree_key(recipe, tree):
+    return split_mix(split_mix(recipe.seed, 0), recipe.trees[tree])
+
+
+def feature_order(node_key, n_features):
+    key, bits = np.uint64(split_mix(node_key, 2)), low_bits_for(n_features)
+    with np.errstate(over="ignore"):
+        return [int(draw_feature(key, draw, n_features, bits)) for draw in range(n_features)]
+
+
+def bag(recipe, tree):
+    """How often the tree draws each row, and the weight that the row then has."""
+    n_rows, n_draws = len(recipe.targets), recipe.limits.n_draws
+    weights = np.ones(n_rows) if recipe.weights is None else recipe.weights
+    counts = (weights > 0).astype(int)
+    if n_draws:
+        chances, weights = (weights, counts) if recipe.draw_by_weight else (counts, weights)
+        key = split_mix(tree_key(recipe, tree), 3)
+        uniform = np.array([split_mix(key, draw) >> 11 for draw in range(n_draws)]) / 2**53
+        ends = np.cumsum(chances)
+        counts = np.bincount(np.searchsorted(ends, uniform * ends[-1], side="right"), minlength=n_rows)
+    if recipe.balanced_classes is not None:
+        for classes in recipe.balanced_classes.T:
+            weights = weights / np.maximum(np.bincount(classes, counts), 1)[classes]
+    return counts, counts * weights
+
+
+def impurity(kind, values, weights):
+    """Entropy is in bits, as in scikit-learn."""
+    if not np.ptp(values, axis=0).any():
+        return 0.0
+    if kind == "entropy":
+        shares = np.average(values, axis=0, weights=weights)
+        return -xlogy(shares, shares).sum() / np.log(2)
+    values = values - values[weights.argmax()]  # an offset would cost digits
+    deviations = values - np.average(values, axis=0, weights=weights)
+    return np.average(deviations**2, axis=0, weights=weights).sum()  # of indicators, this is Gini's
+
+
+def tree_terms(recipe, weights):
+    """The terms of one tree's criterion, with each share scaled as that tree scales it."""
+    terms, rows = [term for term in recipe.criterion.terms if term.share], weights > 0
+    if not recipe.criterion.root_scaled:
+        return terms
+    roots = [impurity(term.impurity, recipe.targets[rows][:, term.columns], weights[rows]) for term in terms]
+    return [term._replace(share=term.share / root) for term, root in zip(terms, roots, strict=True) if root]
+
+
+def cost(terms, targets, weights):
+    return weights.sum() * sum(t.share * impurity(t.impurity, targets[:, t.columns], weights) for t in terms)
+
+
+def gain(terms, targets, weights, goes_left):
+    sides = (cost(terms, targets[side], weights[side]) for side in (goes_left, ~goes_left))
+    return cost(terms, targets, weights) - sum(sides)
+
+
+class Cuts(NamedTuple):
+    gain: np.ndarray
+    fewest_rows: np.ndarray  # of the two sides
+    least_weight: np.ndarray
+
+
+def all_cuts(terms, targets, weights, bins):
+    """Every way to part the rows between two bins, with those of bin NaN on either side."""
+    names, bin_of_row = np.unique(bins, return_inverse=True)  # NaN sorts last
+    left = np.tri(len(names), dtype=bool)[:-1]
+    if np.isnan(names[-1]):
+        left = np.vstack([left, left[:-1] | np.isnan(names)])
+
+    def sides(values):
+        in_bins = np.bincount(bin_of_row, values)
+        return np.stack([left @ in_bins, ~left @ in_bins])
+
+    side_weights, gains = sides(weights), np.zeros(len(left))
+    for kind, columns, share in terms:
+        for z in targets[:, columns].T:
+            z = z if kind == "entropy" else z - z[weights.argmax()]
+            children = _score(kind, sides(weights * z), side_weights).sum(axis=0)
+            gains += share * (children - _score(kind, weights @ z, weights.sum()))
+    return Cuts(gains, sides(np.ones(len(bins))).min(axis=0), side_weights.min(axis=0))
+
+
+def _score(kind, total, weight):
+    return xlogy(total, total / weight) / np.log(2) if kind == "entropy" else total**2 / weight
+
+
+class Node(NamedTuple):
+    number: int  # through the whole forest
+    key: int
+    depth: int
+    rows: np.ndarray
+    goes_left: np.ndarray | None  # for each of `rows`; None in a leaf
+    leaf: int | None  # through the whole forest
+
+
+def descend(trees, tree, X, rows, key=0):
+    """Each node of the tree, depth first, with those of `rows` that pass it."""
+    root, pending = trees.first_node[tree], [(0, key, 0, rows)]
+    while pending:
+        number, key, depth, rows = pending.pop()
+        node, left = root + number, trees.left[root + number]
+        if left < 0:
+            yield Node(node, key, depth, rows, None, trees.first_leaf[tree] + ~left)
+            continue
+        x = X[rows, trees.feature[node]].astype(np.float64)
+        goes_left = np.where(np.isnan(x), trees.missing_left[node], x <= trees.threshold[node])
+        yield Node(node, key, depth, rows, goes_left, None)
+        pending.append((left + 1, split_mix(key, 1), depth + 1, rows[~goes_left]))
+        pending.append((left, split_mix(key, 0), depth + 1, rows[goes_left]))
+
+
+def route(trees, X):
+    """(rows, trees) the leaf that each row reaches."""
+    leaves = np.full((len(X), len(trees.weighting)), -1)
+    for tree in range(leaves.shape[1]):
+        for node in descend(trees, tree, X, np.arange(len(X))):
+            if node.leaf is not None:
+                leaves[node.rows, tree] = node.leaf
+    return leaves
+
+
+def leaf_mates(recipe, trees, X):
+    """(rows, trees, training rows) each in-bag row's share of the weight of the leaf that a row reaches."""
+    weights = np.array([bag(recipe, tree)[1] for tree in range(len(recipe.trees))])
+    mates = (route(trees, X)[:, :, None] == route(trees, recipe.X).T) * weights
+    return mates / mates.sum(axis=2, keepdims=True)
+
+
+def mode(shares):
+    """Ties, up to rounding, go to the lowest class."""
+    return np.isclose(shares, shares.max(axis=-1, keepdims=True), rtol=0, atol=1e-12).argmax(axis=-1)
+
+
+def class_shares(leaf_shares, hard):
+    """One row's probabilities, from the (trees, classes) shares of its leaves."""
+    return (np.eye(leaf_shares.shape[1])[mode(leaf_shares)] if hard else leaf_shares).mean(axis=0)
+
+
+def tree_weights(leaf_shares, voting, given_class=None):
+    chosen = mode(class_shares(leaf_shares, voting.hard)) if given_class is None else given_class
+    weights = {"binary": mode(leaf_shares) == chosen, "majority": leaf_shares[:, chosen]}.get(voting.rule)
+    if weights is None or chosen in voting.uniform_for or not weights.any():
+        weights = np.ones(len(leaf_shares))
+    return weights / weights.sum()
+
+
+def quantile(y, weights, level):
+    """The least response with weight at which the distribution reaches the level. Level 1 is the highest."""
+    reached = [value for value in y[weights > 0] if weights[y <= value].sum() >= level - 1e-9]
+    return min(reached) if level < 1 else max(reached)
