@@ -1,11 +1,14 @@
 """Compiles CUDA kernels for sm_90 without a GPU, through CuPy's own transpiler and NVRTC."""
 
 import importlib
+import re
 from contextlib import ExitStack
 from types import SimpleNamespace
 from unittest import mock
 
 import numpy as np
+
+_TARGET = "-arch=sm_90", "cubin"
 
 
 def find_kernels():
@@ -76,25 +79,46 @@ def transpile(kernel, signature):
         ), surprises
 
 
-def compile_source(transpiled, target):
-    """The "cubin" or "ptx" that CuPy would load."""
+def compile_source(transpiled):
+    """Compile to machine code with CuPy's options, and return the PTX that was made on the way."""
     from cupy._core import core
     from cupy.cuda import compiler
 
-    loaded = []
+    listings = []
+
+    def get_cubin(program, original=compiler.nvrtc.getCUBIN):
+        listings.append(compiler.nvrtc.getPTX(program).decode())
+        return original(program)
 
     class Module(compiler.function.Module):
         def load(self, image):
-            loaded.append(image)
+            assert image.startswith(b"\x7fELF")
 
-    architecture = "-arch=sm_90" if target == "cubin" else "-arch=compute_90"
     with (
         mock.patch.object(compiler, "function", SimpleNamespace(Module=Module)),
         mock.patch.object(compiler, "_get_arch", lambda: "90"),
-        mock.patch.object(
-            compiler, "_get_arch_for_options_for_nvrtc", lambda arch=None: (architecture, target)
-        ),
+        mock.patch.object(compiler, "_get_arch_for_options_for_nvrtc", lambda arch=None: _TARGET),
+        mock.patch.object(compiler.nvrtc, "getCUBIN", get_cubin),
         mock.patch.dict("os.environ", CUPY_CACHE_IN_MEMORY="1"),
     ):
         core.compile_with_cache(source=transpiled.code, options=transpiled.options)
-    return loaded[0]
+    assert ".entry" in listings[-1]
+    return listings[-1]
+
+
+def fused_operations(ptx):
+    """Instructions that add an unrounded product: `fma`, and sums that the assembler may turn into one."""
+    instructions = [
+        (operation.split("."), re.findall(r"%\w+", operands), f"{operation} {operands}")
+        for operation, operands in re.findall(r"(\w+(?:\.\w+)*\.f(?:32|64))\s+(%[^;]*);", ptx)
+    ]
+    products = set()
+    for parts, (result, *inputs), _ in instructions:
+        is_product = parts[0] == "mul" and "rn" not in parts
+        if is_product or (parts[0] in ("mov", "neg") and products.intersection(inputs)):
+            products.add(result)
+    return [
+        text
+        for parts, (_, *inputs), text in instructions
+        if parts[0] in ("fma", "mad") or (parts[0] in ("add", "sub") and products.intersection(inputs))
+    ]
