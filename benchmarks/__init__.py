@@ -1,0 +1,1 @@
+"""Times gpuforest beside other forests. From the project's folder: `python -m benchmarks --help`."""

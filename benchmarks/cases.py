@@ -1,0 +1,141 @@
+"""What is measured. A new row of the benchmark is a `Case` in one of the sections at the end."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from benchmarks import operations as do
+from benchmarks import workloads
+from benchmarks.contenders import Settings
+from benchmarks.workloads import Data, Size
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    size: Size
+    settings: Settings
+    make: Callable[[Size], Data] | None = workloads.latent  # None if it needs a file that was not given
+    operations: tuple[do.Operation, ...] = (do.FIT, do.PREDICT)
+    peers: tuple[str, ...] = ("sklearn", "onedal", "ydf", "cuml", "xgboost")
+    baseline: str | None = None  # an earlier case of the section, which this one is set against
+    seeds: int = 1
+    repeat_seconds: float = 1.5  # a call is repeated while its runs fit in this
+    limit_seconds: float = 10  # for a peer's call
+
+
+_DRUG = Size(600, 100, 2_000)
+_MEDIUM = Size(20_000, 100, 20_000)
+
+
+def _reference(gpu: bool) -> list[Case]:
+    """A machine with a GPU grows more trees, for every contender."""
+    case = partial(Case, repeat_seconds=5)
+    panel_trees, tall_trees = (500, 100) if gpu else (20, 8)
+    return [
+        case("drug", _DRUG, Settings(500)),
+        case("genome", Size(1_000, 17_000, 1_000), Settings(500), limit_seconds=20),
+        case("panel", Size(100_000, 300, 50_000), Settings(panel_trees), limit_seconds=90 if gpu else 30),
+        case("tall", Size(1_000_000, 50, 50_000), Settings(tall_trees), limit_seconds=120 if gpu else 55),
+    ]
+
+
+def _log_normal(case: Case) -> Case:
+    return replace(case, name=f"{case.name}-log-normal", make=workloads.log_normal)
+
+
+def _accuracy() -> list[Case]:
+    case = partial(Case, peers=("sklearn",), seeds=3, repeat_seconds=0)
+    plain = [
+        case("drug-seeds", _DRUG, Settings(500)),
+        case("genome-seeds", Size(1_000, 17_000, 500), Settings(50)),
+        case("panel-seeds", Size(10_000, 300, 10_000), Settings(20)),
+        case("tall-seeds", Size(50_000, 50, 10_000), Settings(8)),
+    ]
+    tails = case("tails-seeds", Size(20_000, 10, 20_000), Settings(10, all_features=True), workloads.tails)
+    return [*(variant for one in plain for variant in (one, _log_normal(one))), tails]
+
+
+def _shapes(data_folder: Path | None) -> list[Case]:
+    medium = partial(Case, size=_MEDIUM, settings=Settings(24))
+    expression = partial(workloads.expression, data_folder) if data_folder else None
+    return [
+        Case("expression", Size(736, 6_163, 200), Settings(100), expression),
+        medium("2-classes", make=partial(workloads.classes, 2)),
+        medium("20-classes", make=partial(workloads.classes, 20)),
+        Case("fingerprints", Size(10_000, 2_048, 2_000), Settings(20), workloads.fingerprints),
+        medium("nans", make=workloads.missing),
+        medium("weights", make=workloads.weighted),
+        Case("leaf-1-small", _DRUG, Settings(500, leaf_size=1)),
+        Case("leaf-1-large", Size(100_000, 50, 20_000), Settings(4, leaf_size=1)),
+        Case("all-features", Size(5_000, 100, 20_000), Settings(12, all_features=True)),
+        medium("float64", make=workloads.double),
+        medium("fortran", make=workloads.fortran),
+    ]
+
+
+def _curves() -> list[Case]:
+    """The functional criteria belong here, with one of these as their `baseline`."""
+    return [
+        Case("curves-small", Size(500, 100, 2_000), Settings(300), workloads.curves),
+        Case("curves-large", Size(20_000, 100, 5_000), Settings(8), workloads.curves),
+    ]
+
+
+def _serving() -> list[Case]:
+    case = partial(Case, operations=(do.FIT, do.PREDICT_ROW, do.SAVE, do.LOAD, do.PREDICT))
+    return [
+        case("serving-small", _DRUG._replace(test_rows=50_000), Settings(500)),
+        case("serving-large", Size(50_000, 50, 500_000), Settings(10)),
+    ]
+
+
+def _uncertainty(drug: Case, panel: Case) -> list[Case]:
+    case = partial(
+        Case, operations=(do.FIT, do.WEIGHTS, do.QUANTILES, do.INTERVALS), peers=("quantile-forest",)
+    )
+    two_classes = partial(workloads.classes, 2)
+    return [
+        case("drug-quantiles", drug.size, drug.settings),
+        case("panel-quantiles", panel.size, panel.settings, limit_seconds=panel.limit_seconds),
+        Case("drug-sets", drug.size, drug.settings, two_classes, (do.FIT, do.SETS), ("sklearn", "onedal")),
+    ]
+
+
+def _joint() -> list[Case]:
+    cases = []
+    for name, size, trees in ("small", _DRUG, 500), ("large", Size(100_000, 100, 20_000), 20):
+        plain = Case(f"regression-{name}", size, Settings(trees), peers=())
+        cases += (
+            plain,
+            Case(f"joint-{name}", size, Settings(trees, joint=True), peers=(), baseline=plain.name),
+        )
+    return cases
+
+
+def _growth() -> list[Case]:
+    base = Case("growth-base", Size(50_000, 50, 10_000), Settings(20), peers=())
+    grown = partial(replace, base, baseline=base.name)
+    return [
+        base,
+        grown(name="10x-rows", size=base.size._replace(rows=10 * base.size.rows)),
+        grown(name="10x-features", size=base.size._replace(features=10 * base.size.features)),
+        grown(name="10x-trees", settings=Settings(10 * base.settings.trees)),
+    ]
+
+
+def sections(gpu: bool, data_folder: Path | None) -> dict[str, list[Case]]:
+    drug, _, panel, _ = reference = _reference(gpu)
+    return {
+        "reference": reference,
+        # Exact splitters do the same work on any increasing change of a feature, so only binning is timed.
+        "log-normal": [replace(_log_normal(case), peers=("onedal",), repeat_seconds=2) for case in reference],
+        "accuracy": _accuracy(),
+        "shapes": _shapes(data_folder),
+        "curves": _curves(),
+        "serving": _serving(),
+        "uncertainty": _uncertainty(drug, panel),
+        "joint": _joint(),
+        "growth": _growth(),
+    }
