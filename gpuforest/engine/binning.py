@@ -37,7 +37,8 @@ def bin_features(X: Any, rows: np.ndarray | None, max_bins: int, device: Device)
     ranks = xp.asarray(cut_ranks(n_rows, max_bins))
     codes = xp.empty((n_features, n_rows), np.uint8)
     fair_share = max(-(-n_features // device.threads), _LEAST_CELLS // n_rows)
-    width = max(1, min(_BLOCK_COLUMNS[device.name], _BLOCK_CELLS[device.name] // n_rows, fair_share))
+    fitting = device.cells_that_fit(_BLOCK_CELLS[device.name]) // max(n_rows, N_CODES)
+    width = max(1, min(_BLOCK_COLUMNS[device.name], fitting, fair_share))
 
     def bin_block(first: int) -> tuple[Array, Array]:
         block = X[:, first : first + width]

@@ -1,4 +1,4 @@
-"""Split criteria, as weighted sums of terms on the columns of the targets."""
+"""Split criteria, as weighted sums of terms on the columns of a table."""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -6,60 +6,82 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from gpuforest.kernels.layout import Channels
+from gpuforest.kernels.rules.scores import ENTROPY, GAUSSIAN, HELLINGER, QUADRATIC
 
-Impurity = Literal["squared_error", "gini", "entropy"]
+Impurity = Literal["squared_error", "mahalanobis", "gini", "entropy", "hellinger", "gaussian"]
+
+_SCORES = {"entropy": ENTROPY, "hellinger": HELLINGER, "gaussian": GAUSSIAN}
 
 
 class Term(NamedTuple):
+    """What the columns hold:
+
+    - squared_error, mahalanobis: responses.
+    - gini, entropy: each class's indicator. Entropy on the masses of a distribution's bins is KL divergence.
+    - hellinger: pairs of a bin's mass and its square root.
+    - gaussian: pairs of a first and a second moment, both from 0 to 1.
+    """
+
     impurity: Impurity
-    columns: range  # responses for the squared error; otherwise one indicator for each class
+    columns: range
     share: float
 
 
 class ChannelMap(NamedTuple):
-    """Channel c is `targets[:, columns[c]] * 2 ** exponents[c]`."""
+    """What a forest keeps of its criterion, to work out the gains of its splits."""
 
-    columns: np.ndarray
+    columns: np.ndarray  # channel c is `table[:, columns[c]] * 2 ** exponents[c]`
     exponents: np.ndarray
     n_quadratic: int
+    score: int
+    n_whitened: int
+    values: np.ndarray  # (training rows, channels), or empty if the leaves' values give their means
 
-    def apply(self, targets: np.ndarray) -> np.ndarray:
-        return np.ldexp(targets.take(self.columns, axis=1), self.exponents)
+    def apply(self, table: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(np.ldexp(table.take(self.columns, axis=1), self.exponents))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Criterion:
     """With `root_scaled`, each term is divided by its impurity in each tree's bootstrap sample.
 
-    Without it, all terms must be of one kind.
+    Without it, all terms must be of one kind. Terms on pairs stand alone, and a term on responses comes first.
     """
 
     terms: tuple[Term, ...]
     root_scaled: bool = False
+    table: np.ndarray | None = None  # (rows, columns) that the terms read, if not the targets
 
-    def channels(self, targets: np.ndarray) -> tuple[Channels, ChannelMap]:
+    def channels(self, targets: np.ndarray, rows: np.ndarray | slice) -> tuple[Channels, ChannelMap]:
+        """The channels of the rows in use."""
+        table = (targets if self.table is None else self.table)[rows]
         columns: list[int] = []
-        exponents, factors, term_ids, n_quadratic = [], [], [], 0
-        terms = sorted(
-            (term for term in self.terms if term.share > 0), key=lambda term: term.impurity == "entropy"
-        )
-        for number, (impurity, used, share) in enumerate(terms):
+        exponents, factors, term_ids = [], [], []
+        n_quadratic, score, n_whitened = 0, QUADRATIC, 0
+        for number, (impurity, used, share) in enumerate(term for term in self.terms if term.share > 0):
             exponent = 0
-            if impurity == "squared_error":  # an exact change of unit, after which no square can overflow
-                exponent = -int(np.frexp(np.abs(targets[:, used.start : used.stop]).max())[1])
+            if impurity in ("squared_error", "mahalanobis"):  # an exact change of unit, so no square overflows
+                exponent = -int(np.frexp(np.abs(table[:, used.start : used.stop]).max())[1])
             elif impurity == "gini" and len(used) == 2:  # two indicators vary alike, so one does for both
                 used, share = used[1:], share if self.root_scaled else 2 * share
             columns += used
             exponents += [exponent] * len(used)
             factors += [share] * len(used)
             term_ids += [number if self.root_scaled else -1] * len(used)
-            n_quadratic += len(used) * (impurity != "entropy")
-        mapping = ChannelMap(np.array(columns, np.int64), np.array(exponents, np.int32), n_quadratic)
-        values = np.ascontiguousarray(mapping.apply(targets))
-        return Channels(
-            values, np.array(factors, np.float64), np.array(term_ids, np.int32), n_quadratic
-        ), mapping
+            score = _SCORES.get(impurity, score)
+            n_quadratic += len(used) * (impurity not in _SCORES)
+            n_whitened += len(used) * (impurity == "mahalanobis")
+
+        form = n_quadratic, score, n_whitened
+        mapping = ChannelMap(np.array(columns, np.int64), np.array(exponents, np.int32), *form, np.empty((0, 0)))
+        values = mapping.apply(table)
+        if self.table is not None or n_whitened:
+            mapping = mapping._replace(values=np.zeros((len(targets), len(columns))))
+            mapping.values[rows] = values
+        return Channels(values[None], np.array(factors, np.float64), np.array(term_ids, np.int32), *form), mapping
 
     def in_channel_units(self, impurity: float, mapping: ChannelMap) -> float:
+        if self.root_scaled or mapping.n_whitened:
+            return impurity
         with np.errstate(over="ignore"):
-            return impurity if self.root_scaled else float(np.ldexp(impurity, 2 * mapping.exponents[0]))
+            return float(np.ldexp(impurity, 2 * mapping.exponents[0]))

@@ -81,12 +81,14 @@ class Forest:
         row_weight = np.ascontiguousarray(document["row_weight"], np.float64)
         n_features = int(document["n_features"])
         check_trees(trees, n_features, row_weight)
-        _check_channels(mapping, trees)
+        _check_channels(mapping, trees, row_weight.shape[1])
         return cls(trees, row_weight, mapping, n_features)
 
 
-def _check_channels(mapping: ChannelMap, trees: Trees) -> None:
+def _check_channels(mapping: ChannelMap, trees: Trees, n_rows: int) -> None:
     for array in (mapping.columns, mapping.exponents):
         require(array.dtype.kind == "i" and array.shape == trees.factors.shape[1:], "channels are malformed")
-    require(all_below(mapping.columns, trees.leaf_value.shape[1]), "a channel has no column")
+    require(mapping.values.size or all_below(mapping.columns, trees.leaf_value.shape[1]), "a channel has no column")
+    require(mapping.values.dtype == np.float64 and mapping.values.ndim == 2, "channels are malformed")
+    require(not mapping.values.size or mapping.values.shape == (n_rows, len(mapping.columns)), "channels are missing")
     require(0 <= operator.index(mapping.n_quadratic) <= len(mapping.columns), "a channel has no score")

@@ -11,8 +11,8 @@ from gpuforest.engine.binning import bin_features
 from gpuforest.engine.criteria import ChannelMap
 from gpuforest.engine.devices import Device
 from gpuforest.engine.forest import Forest
-from gpuforest.engine.jobs import Recipe, make_job
-from gpuforest.engine.trees import join_trees, slice_trees
+from gpuforest.engine.jobs import Recipe, make_job, take_trees
+from gpuforest.engine.trees import join_trees, merge_copies, slice_trees
 from gpuforest.kernels.cpu.threads import map_in_background
 from gpuforest.kernels.layout import Job, Trees
 
@@ -30,8 +30,7 @@ class _Part(NamedTuple):
     stop: int
 
     def of(self, jobs: Sequence[Job]) -> Job:
-        job, trees = jobs[self.number], slice(self.start, self.stop)
-        return job._replace(keys=job.keys[trees], weighting=job.weighting[trees])
+        return take_trees(jobs[self.number], self.start, self.stop)
 
 
 def grow_forests(recipes: Sequence[Recipe], device: Device, progress: Progress | None = None) -> list[Forest]:
@@ -138,7 +137,7 @@ def _alike(jobs: Sequence[Job]) -> list[set[int]]:
     """The jobs that can share a launch, because their channels and targets have the same form."""
     groups: dict[object, set[int]] = {}
     for number, job in enumerate(jobs):
-        form = job.channels.terms.tobytes(), job.channels.n_quadratic, job.targets.shape[1]
+        form = job.channels.terms.tobytes(), job.channels[3:], job.targets.shape[1]
         groups.setdefault(form, set()).add(number)
     return list(groups.values())
 
@@ -150,4 +149,6 @@ def _assemble(recipe: Recipe, parts: list[Trees], row_weight: np.ndarray, mappin
         trees.members[:, 0] = like(rows, trees.members)[trees.members[:, 0]]
         compact, row_weight = row_weight, np.zeros((len(row_weight), len(recipe.targets)))
         row_weight[:, rows] = compact
+    if recipe.copies is not None:
+        trees = merge_copies(Trees(*map(to_host, trees)))
     return Forest(trees, row_weight, mapping, recipe.X.shape[1])

@@ -1,45 +1,82 @@
 """The gain of each split, in float64 from the real targets, and the importances that follow from it."""
 
 import numpy as np
+from scipy import sparse
 from scipy.special import rel_entr
 
 from gpuforest.engine.criteria import ChannelMap
 from gpuforest.engine.forest import Forest
-from gpuforest.engine.trees import slice_trees, tree_of_node
-from gpuforest.kernels.cpu.nodes import summarize_nodes
+from gpuforest.engine.trees import bag_draws, slice_trees, tree_of_node
+from gpuforest.engine.whitening import whiten
+from gpuforest.kernels.cpu.nodes import count_candidates, summarize_nodes
 from gpuforest.kernels.layout import Trees
+from gpuforest.kernels.rules.scores import GAUSSIAN, HELLINGER, LEAST_VARIANCE
 
 _BLOCK_CELLS = 2**21
 
 
-def split_gains(trees: Trees, mapping: ChannelMap) -> np.ndarray:
+def _leaf_channels(trees: Trees, mapping: ChannelMap, row_weight: np.ndarray) -> np.ndarray:
+    """(leaves, channels): the weighted means."""
+    if not mapping.values.size:
+        return mapping.apply(trees.leaf_value)
+    values, (rows, draws) = mapping.values, trees.members.T
+    tree = np.repeat(np.arange(len(trees.keys)), np.diff(trees.first_member[trees.first_leaf]))
+    weights = draws * row_weight[trees.weighting[tree], rows]
+    if mapping.n_whitened:
+        by_tree = whiten(values, mapping.n_whitened, bag_draws(trees, len(values)), row_weight[trees.weighting])
+        values, rows = by_tree.reshape(-1, values.shape[1]), rows + tree * len(values)
+    leaves = sparse.csr_array((weights, rows, trees.first_member), shape=(len(trees.leaf_weight), len(values)))
+    return leaves @ values / trees.leaf_weight[:, None]
+
+
+def _divergence(child: np.ndarray, parent: np.ndarray, score: int) -> np.ndarray:
+    """(splits, channels): a child's part of the gain per unit of its weight. Pairs repeat their half."""
+    if score not in (HELLINGER, GAUSSIAN):
+        return rel_entr(child, parent) / np.log(2)
+    if score == HELLINGER:
+        half = child[:, 1::2] * (np.sqrt(child[:, ::2]) - np.sqrt(parent[:, ::2]))
+    else:
+        narrow, wide = (np.maximum(m[:, 1::2] - m[:, ::2] ** 2, LEAST_VARIANCE) for m in (child, parent))
+        half = np.log(wide / narrow) / 4
+    return np.repeat(half, 2, axis=1)
+
+
+def split_gains(trees: Trees, mapping: ChannelMap, row_weight: np.ndarray) -> np.ndarray:
     """For each node that splits, the drop in weight times impurity, in the units of the channels."""
     weights, means = np.empty(len(trees.left)), np.empty((len(trees.left), len(mapping.columns)))
-    summarize_nodes(trees, np.ascontiguousarray(mapping.apply(trees.leaf_value)), weights, means)
+    summarize_nodes(trees, _leaf_channels(trees, mapping, row_weight), weights, means)
     splits = np.flatnonzero(trees.left >= 0)
     tree = tree_of_node(trees)[splits]
     left = trees.first_node[tree] + trees.left[splits]
-    quadratic, entropy = slice(mapping.n_quadratic), slice(mapping.n_quadratic, None)
+    quadratic, other = slice(mapping.n_quadratic), slice(mapping.n_quadratic, None)
 
     drops = np.empty((len(splits), means.shape[1]))
     gap = means[left, quadratic] - means[left + 1, quadratic]
     drops[:, quadratic] = gap**2 * (weights[left] / weights[splits] * weights[left + 1])[:, None]
-    drops[:, entropy] = sum(
-        weights[child, None] * rel_entr(means[child, entropy], means[splits, entropy]) / np.log(2)
+    drops[:, other] = sum(
+        weights[child, None] * _divergence(means[child, other], means[splits, other], mapping.score)
         for child in (left, left + 1)
     )
-    return np.maximum((drops * trees.factors[tree]).sum(axis=1), 0)
+    return (drops * trees.factors[tree]).sum(axis=1)
 
 
 def impurity_importances(forest: Forest) -> np.ndarray:
     """Each feature's share of a tree's gain, averaged over the trees that gained anything."""
-    whole, total = forest.trees, np.zeros(forest.n_features)
-    step = max(1, _BLOCK_CELLS * forest.n_trees // whole.leaf_value.size)
+    whole, mapping, total = forest.trees, forest.channel_map, np.zeros(forest.n_features)
+    cells = len(whole.left) * len(mapping.columns) // forest.n_trees + mapping.values.size
+    step = max(1, _BLOCK_CELLS // cells)
     for start in range(0, forest.n_trees, step):
         trees = slice_trees(whole, start, start + step)
-        gains, splits = split_gains(trees, forest.channel_map), trees.left >= 0
+        gains, splits = np.maximum(split_gains(trees, mapping, forest.row_weight), 0), trees.left >= 0
         tree = tree_of_node(trees)[splits]
         tree_gain = np.bincount(tree, gains)[tree]
         shares = np.divide(gains, tree_gain, out=np.zeros_like(gains), where=tree_gain > 0)
         total += np.bincount(trees.feature[splits], shares, forest.n_features)
     return total / total.sum() if total.any() else total
+
+
+def frequency_importances(forest: Forest) -> np.ndarray:
+    """How often each feature was chosen, over how often a node that split drew it; 0 if none did."""
+    trees, drawn = forest.trees, np.zeros(forest.n_features, np.int64)
+    count_candidates(trees, np.empty(np.diff(trees.first_node).max(), np.uint64), drawn)
+    return np.bincount(trees.feature[trees.left >= 0], minlength=forest.n_features) / np.maximum(drawn, 1)

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from gpuforest.engine.criteria import ChannelMap, Criterion
-from gpuforest.kernels.cpu.growing import count_draws
+from gpuforest.engine.whitening import whiten
+from gpuforest.kernels.cpu.bootstrap import bag_counts
 from gpuforest.kernels.layout import Job, Limits, Table
 from gpuforest.kernels.rules.draws import mix
 
@@ -29,21 +31,23 @@ class Recipe:
     weights: np.ndarray | None = None  # rows of weight 0 take no part at all
     draw_by_weight: bool = False  # weights set the chance of a draw, instead of entering the sums
     balanced_classes: np.ndarray | None = None  # (rows, outputs) classes to give equal weight in each bag
+    copies: np.ndarray | None = None  # (rows,) upsampling: each copy of a row is drawn and counted on its own
 
     @property
     def used_rows(self) -> np.ndarray | None:
-        """The rows that have weight, or None if all have."""
-        return None if self.weights is None or self.weights.all() else np.flatnonzero(self.weights)
+        """The rows that have weight, in order and with their copies, or None if that is each row once."""
+        if self.copies is None and (self.weights is None or self.weights.all()):
+            return None
+        times = (1 if self.copies is None else self.copies) * (1 if self.weights is None else self.weights > 0)
+        return np.repeat(np.arange(len(self.targets)), times)
 
 
 def make_job(recipe: Recipe, table: Table) -> tuple[Job, ChannelMap]:
     used = recipe.used_rows
     rows = slice(None) if used is None else used
     targets = np.require(recipe.targets[rows], np.float64, ["C", "W"])
-    channels, mapping = recipe.criterion.channels(targets)
-    limits = recipe.limits._replace(
-        min_gain=recipe.criterion.in_channel_units(recipe.limits.min_gain, mapping)
-    )
+    channels, mapping = recipe.criterion.channels(recipe.targets, rows)
+    limits = recipe.limits._replace(min_gain=recipe.criterion.in_channel_units(recipe.limits.min_gain, mapping))
     with np.errstate(over="ignore"):
         keys = mix(mix(recipe.seed, 0), np.arange(recipe.trees.start, recipe.trees.stop))  # type: ignore[arg-type]
 
@@ -61,14 +65,23 @@ def make_job(recipe: Recipe, table: Table) -> tuple[Job, ChannelMap]:
 
 def _below_one(weights: np.ndarray) -> np.ndarray:
     """An exact change of unit, with a floor that keeps every node's fixed-point scale finite."""
-    return np.maximum(np.ldexp(weights, -np.frexp(weights.max())[1]), _LEAST_WEIGHT)
+    return np.maximum(np.ldexp(weights, -np.frexp(weights.max(axis=-1, keepdims=True))[1]), _LEAST_WEIGHT)
 
 
 def _balance_bags(job: Job, classes: np.ndarray) -> Job:
-    row_weight, counts = np.empty((len(job.keys), len(classes))), np.empty(len(classes), np.int32)
-    for weights, key in zip(row_weight, job.keys, strict=True):
-        count_draws(key, job.limits.n_draws, job.odds, counts)
-        weights[:] = job.row_weight[0]
-        for column in classes.T:
-            weights[:] = _below_one(weights / np.maximum(np.bincount(column, counts), 1)[column])
-    return job._replace(row_weight=row_weight, weighting=np.arange(len(job.keys), dtype=np.int32))
+    counts = bag_counts(job)
+    row_weight = np.broadcast_to(job.row_weight, counts.shape)
+    for column in classes.T:
+        drawn = counts @ sparse.csr_array((np.ones(len(column)), (np.arange(len(column)), column)))
+        row_weight = _below_one(row_weight / np.maximum(drawn, 1)[:, column])
+    return job._replace(row_weight=np.ascontiguousarray(row_weight), weighting=np.arange(len(counts), dtype=np.int32))
+
+
+def take_trees(job: Job, start: int, stop: int) -> Job:
+    """Some of a job's trees, ready for a kernel."""
+    job = job._replace(keys=job.keys[start:stop], weighting=job.weighting[start:stop])
+    channels = job.channels
+    if not channels.n_whitened:
+        return job
+    values = whiten(channels.values[0], channels.n_whitened, bag_counts(job), job.row_weight[job.weighting])
+    return job._replace(channels=channels._replace(values=values))

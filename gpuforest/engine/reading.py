@@ -11,6 +11,7 @@ from gpuforest.engine.arrays import to_host
 from gpuforest.engine.devices import Device
 from gpuforest.engine.features import dense_block
 from gpuforest.engine.forest import Forest
+from gpuforest.engine.trees import bag_draws
 from gpuforest.engine.voting import Voting, most_likely, one_hot_votes, weigh_trees
 from gpuforest.kernels.layout import Array
 
@@ -42,9 +43,7 @@ class Reader:
 
     def means(self, X: Any) -> Array:
         values = self.forest.trees_on(self.device).leaf_value
-        return self._stack(
-            X, lambda block: self.device.kernels.average(block.leaves, self._weigh(block), values)
-        )
+        return self._stack(X, lambda block: self.device.kernels.average(block.leaves, self._weigh(block), values))
 
     def class_shares(self, X: Any) -> Array:
         return self._stack(X, self._class_shares)
@@ -73,9 +72,7 @@ class Reader:
 
         def read(block: _Block) -> Array:
             weights = self._weigh(block)
-            return xp.stack(
-                [xp.concatenate(list(read_output(block, weights, *order))) for order in orders], axis=1
-            )
+            return xp.stack([xp.concatenate(list(read_output(block, weights, *order))) for order in orders], axis=1)
 
         return self._stack(X, read)
 
@@ -112,9 +109,7 @@ class Reader:
 
     def _class_shares(self, block: _Block) -> Array:
         assert self.voting is not None
-        return self.device.kernels.average(
-            block.leaves, block.voters, self._support(self.voting, self.voting.hard)
-        )
+        return self.device.kernels.average(block.leaves, block.voters, self._support(self.voting, self.voting.hard))
 
     def _weigh(self, block: _Block) -> Array:
         """(trees, rows) tree weights; empty if they are all the same."""
@@ -128,9 +123,7 @@ class Reader:
         support = self._support(voting, hard=voting.rule == "binary")
         return weigh_trees(support, block.leaves, classes, block.voters, voting, xp)
 
-    def _spread(
-        self, block: _Block, tree_weights: Array, places: Array
-    ) -> Iterator[tuple[Array, Array, Array]]:
+    def _spread(self, block: _Block, tree_weights: Array, places: Array) -> Iterator[tuple[Array, Array, Array]]:
         """The block's forest weights as CSR parts, in pieces that stay small even if leaves are huge."""
         device, xp, forest = self.device, self.device.xp, self.forest
         trees = forest.trees_on(device)
@@ -141,9 +134,7 @@ class Reader:
             widest = min(widest, int(sizes.take(block.leaves).sum(axis=0).max()))
         step = max(1, self._block_cells() // widest)
         for start in range(0, block.leaves.shape[1], step):
-            leaves, weights = (
-                xp.ascontiguousarray(a[:, start : start + step]) for a in (block.leaves, tree_weights)
-            )
+            leaves, weights = (xp.ascontiguousarray(a[:, start : start + step]) for a in (block.leaves, tree_weights))
             yield device.kernels.spread_weights(trees, row_weight, leaves, weights, places, widest)
 
 
@@ -157,6 +148,4 @@ def _order(response: np.ndarray, xp: Any) -> tuple[Array, Array]:
 
 def in_bag_rows(forest: Forest) -> np.ndarray:
     """(trees, training rows): whether the tree drew the row."""
-    trees = forest.trees
-    parts = np.ones(len(trees.members), np.bool_), trees.members[:, 0], trees.first_member[trees.first_leaf]
-    return sparse.csr_matrix(parts, shape=(forest.n_trees, forest.n_rows)).toarray()
+    return bag_draws(forest.trees, forest.n_rows, np.bool_)

@@ -1,12 +1,13 @@
 """Cutting, joining and checking the flat arrays of trees, on the host."""
 
 import numpy as np
+from scipy import sparse
 
 from gpuforest.kernels.layout import Trees
 
 _OFFSETS = ("first_node", "first_leaf", "first_member")
-_DTYPES = Trees("i8", "i8", "i4", "i4", "f8", "?", "i8", "i4", "f8", "f8", "i4", "f8")
-_DIMENSIONS = Trees(1, 1, 1, 1, 1, 1, 1, 2, 1, 2, 1, 2)
+_DTYPES = Trees("i8", "i8", "i4", "i4", "f8", "?", "i8", "i4", "f8", "f8", "u8", "i4", "i4", "f8")
+_DIMENSIONS = Trees(1, 1, 1, 1, 1, 1, 1, 2, 1, 2, 1, 1, 1, 2)
 
 
 def slice_trees(trees: Trees, start: int, stop: int) -> Trees:
@@ -24,6 +25,8 @@ def slice_trees(trees: Trees, start: int, stop: int) -> Trees:
         members=trees.members[first_member[0] : first_member[-1]],
         leaf_weight=trees.leaf_weight[leaves],
         leaf_value=trees.leaf_value[leaves],
+        keys=trees.keys[start:stop],
+        max_features=trees.max_features[start:stop],
         weighting=trees.weighting[start:stop],
         factors=trees.factors[start:stop],
     )
@@ -46,6 +49,22 @@ def join_trees(parts: list[Trees]) -> Trees:
             filled[name] += len(array)
             joined[name][start : filled[name]] = array
     return Trees(**joined)
+
+
+def merge_copies(trees: Trees) -> Trees:
+    """Make one member of the copies of a row, which always end side by side in one leaf."""
+    rows, draws = trees.members.T
+    is_first = np.concatenate([[True], rows[1:] != rows[:-1]])
+    is_first[trees.first_member[:-1]] = True
+    kept = np.flatnonzero(is_first)
+    members = np.column_stack([rows[kept], np.add.reduceat(draws, kept, dtype=np.int32)])
+    return trees._replace(members=members, first_member=np.searchsorted(kept, trees.first_member))
+
+
+def bag_draws(trees: Trees, n_rows: int, dtype: type = np.int32) -> np.ndarray:
+    """(trees, training rows): how often each tree drew each row."""
+    parts = trees.members[:, 1].astype(dtype), trees.members[:, 0], trees.first_member[trees.first_leaf]
+    return sparse.csr_array(parts, shape=(len(trees.keys), n_rows)).toarray()
 
 
 def tree_of_node(trees: Trees) -> np.ndarray:
@@ -92,10 +111,12 @@ def check_trees(trees: Trees, n_features: int, row_weight: np.ndarray) -> None:
         offsets = getattr(trees, name)
         spans = len(offsets) == count + 1 and offsets[0] == 0 and offsets[-1] == end
         require(spans and (offsets[1:] > offsets[:-1]).all(), f"{name} does not span its array")
+    require(len(trees.feature) == len(trees.threshold) == len(trees.missing_left) == n_nodes, "nodes are missing")
     require(
-        len(trees.feature) == len(trees.threshold) == len(trees.missing_left) == n_nodes, "nodes are missing"
+        len(trees.leaf_value) == n_leaves
+        and len(trees.factors) == len(trees.keys) == len(trees.max_features) == n_trees,
+        "leaves are missing",
     )
-    require(len(trees.leaf_value) == n_leaves and len(trees.factors) == n_trees, "leaves are missing")
     require(all_below(trees.feature, n_features), "a split uses a feature that does not exist")
     require(all_below(trees.weighting, n_weightings), "a tree uses weights that do not exist")
     require(trees.members.shape[1] == 2, "members are not pairs")
@@ -114,9 +135,7 @@ def _check_links(trees: Trees) -> None:
     tree, left = tree_of_node(trees), trees.left.astype(np.int64)
     child_is_later = left > np.arange(n_nodes) - trees.first_node[tree]  # so every descent ends
     sound = np.where(
-        left < 0,
-        ~left < np.diff(trees.first_leaf)[tree],
-        child_is_later & (left + 1 < np.diff(trees.first_node)[tree]),
+        left < 0, ~left < np.diff(trees.first_leaf)[tree], child_is_later & (left + 1 < np.diff(trees.first_node)[tree])
     )
     require(sound.all(), "a node points outside its tree")
     leaves = (trees.first_leaf[tree] + ~left)[left < 0]

@@ -25,9 +25,7 @@ def one_hot_votes(shares: Array, xp: Any) -> Array:
     return (most_likely(shares, xp)[:, None] == xp.arange(shares.shape[1])).astype(xp.float64)
 
 
-def weigh_trees(
-    support: Array, leaves: Array, classes: Array, voters: Array, voting: Voting, xp: Any
-) -> Array:
+def weigh_trees(support: Array, leaves: Array, classes: Array, voters: Array, voting: Voting, xp: Any) -> Array:
     """Weigh each tree by its leaf's `support` for the row's class. Where none has any, all count alike.
 
     `voters` is 1 for the trees that may take part, or empty if all may.

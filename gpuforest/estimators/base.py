@@ -17,7 +17,7 @@ from gpuforest.engine.arrays import like, to_host
 from gpuforest.engine.criteria import Criterion
 from gpuforest.engine.devices import choose_device
 from gpuforest.engine.forest import Forest
-from gpuforest.engine.importance import impurity_importances
+from gpuforest.engine.importance import frequency_importances, impurity_importances
 from gpuforest.engine.jobs import Recipe
 from gpuforest.engine.paths import path_matrix
 from gpuforest.engine.reading import Reader, in_bag_rows
@@ -158,6 +158,12 @@ class BaseForest(BaseEstimator, ABC):
         check_is_fitted(self)
         forest, host = self._forest, choose_device("cpu")
         return forest.derived("importances", host, lambda: impurity_importances(forest)).copy()
+
+    @property
+    def frequency_importances_(self) -> np.ndarray:
+        """For each feature, the share of the splits that drew it as a candidate and then chose it."""
+        check_is_fitted(self)
+        return frequency_importances(self._forest)
 
     @property
     def estimators_(self) -> tuple[Tree, ...]:

@@ -17,10 +17,12 @@ class Table(NamedTuple):
 class Channels(NamedTuple):
     """What a split is scored on. These arrays are always on the host."""
 
-    values: Array  # (rows, channels) float64 in [-1, 1]
+    values: Array  # (1 or trees, rows, channels) float64 in [-1, 1]; from 0 up unless quadratic
     factors: Array  # (channels,) float64: each channel's share of the criterion
     terms: Array  # (channels,) int32: channels with one id are scaled by one root impurity; -1 for none
-    n_quadratic: int  # the first channels take the quadratic score, the rest entropy
+    n_quadratic: int  # the first channels take the quadratic score
+    score: int  # and the rest this one of `rules.scores`
+    n_whitened: int  # this many of the first are whitened in each tree's bag before a kernel sees them
 
 
 class Limits(NamedTuple):
@@ -71,5 +73,7 @@ class Trees(NamedTuple):
     members: Array  # (in-bag rows of all trees, 2) int32: the row, and how often it was drawn
     leaf_weight: Array  # (leaves,) float64
     leaf_value: Array  # (leaves, columns) float64: the weighted mean of the targets
+    keys: Array  # as in `Job`
+    max_features: Array  # (trees,) int32: with the key, enough to repeat a node's draws
     weighting: Array  # as in `Job`
     factors: Array  # (trees, channels) float64: as in `Channels`, after scaling by the root's impurity

@@ -40,7 +40,7 @@ def test_a_gain_is_the_drop_in_weighted_impurity(recipe):
     tree = np.repeat([0, 1], np.diff(trees.first_node))[trees.left >= 0]
     unit = recipe.criterion.in_channel_units(1.0, forest.channel_map)
     root_weight = np.add.reduceat(trees.leaf_weight, trees.first_leaf[:-1])
-    found = split_gains(trees, forest.channel_map) / root_weight[tree] / unit
+    found = split_gains(trees, forest.channel_map, forest.row_weight) / root_weight[tree] / unit
     assert (abs(found - expected.sum(axis=0)[trees.left >= 0]) <= tolerance(recipe) * roots[tree]).all()
 
 

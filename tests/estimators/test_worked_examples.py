@@ -28,7 +28,7 @@ def test_sample_weights():
 def root_gain(estimator):
     """With weights in the units of SIMPLE, and responses in their own."""
     forest = estimator._forest
-    (gain,) = split_gains(forest.trees, forest.channel_map) * SIMPLE.sum() / forest.trees.leaf_weight.sum()
+    (gain,) = split_gains(forest.trees, forest.channel_map, forest.row_weight) * SIMPLE.sum() / forest.trees.leaf_weight.sum()
     return gain if isinstance(estimator, JointForest) else gain / 4.0 ** forest.channel_map.exponents[0]
 
 
@@ -63,6 +63,8 @@ def three_trees(**settings):
         members=np.concatenate(members).astype(np.int32),
         leaf_weight=np.array([SIMPLE[bag].sum() for bag in bags]),
         leaf_value=np.array([np.average(targets[bag], axis=0, weights=SIMPLE[bag]) for bag in bags]),
+        keys=np.zeros(3, np.uint64),
+        max_features=np.ones(3, np.int32),
         weighting=np.zeros(3, np.int32),
         factors=grown.trees.factors.repeat(3, axis=0),
     )

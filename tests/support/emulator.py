@@ -156,6 +156,7 @@ class Emulator:
             setattr(cupy, name, _on_device(getattr(np, name)))
         cupy.ndarray, cupy.float64, cupy.asnumpy = DeviceArray, np.float64, DeviceArray.get
         cupy.sort, cupy.empty = _on_device(_radix_sort), self._empty
+        cupy.sqrt = np.sqrt  # kernels call it on scalars
         cupy.empty_like = lambda array: self._empty(array.shape, array.dtype)
         cupy.asarray = lambda array: array if isinstance(array, DeviceArray) else DeviceArray(np.array(array))
         cupy.get_default_memory_pool = lambda: SimpleNamespace(free_bytes=lambda: 0, get_limit=lambda: 0)

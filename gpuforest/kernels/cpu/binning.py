@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpuforest.kernels.cpu.compiler import kernel
-from gpuforest.kernels.cpu.simd import count_less, load, pointer, repeat
+from gpuforest.kernels.cpu.simd import count_bits, less_bits, load, pointer, repeat
 from gpuforest.kernels.layout import Array
 from gpuforest.kernels.rules.bins import N_CODES, code_of, cut_column
 
@@ -52,5 +52,5 @@ def _encode_columns(values: Array, bounds: Array, tops: Array, codes: Array) -> 
         source, target = pointer(values, column * n_rows), pointer(codes, column * n_rows)
         for row in range(n_rows):
             value = repeat(source[row], _FAN)
-            below = _FAN * count_less(group_tops, value)
-            target[row] = code_of(source[row], below + count_less(load(tops, below, _FAN), value))
+            below = _FAN * count_bits(less_bits(group_tops, value))
+            target[row] = code_of(source[row], below + count_bits(less_bits(load(tops, below, _FAN), value)))

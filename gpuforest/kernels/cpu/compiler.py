@@ -9,9 +9,10 @@ from typing import Any, TypeVar, cast
 
 from numba import njit
 from numba.core import event
-from numba.extending import register_jitable
+from numba.extending import overload
 
 from gpuforest.kernels import rules
+from gpuforest.kernels.cpu.shortcuts import SHORTCUTS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -33,16 +34,20 @@ def kernel(function: Function) -> Function:
         return cast(Function, njit(function, nogil=True, **_OPTIONS))
 
 
+def _register(function: Function, body: Callable[..., Any], inline: bool) -> Function:
+    options = _OPTIONS | {"forceinline": inline, "no_cfunc_wrapper": True}
+    overload(function, jit_options=options, strict=False)(lambda *args, **keywords: body)
+    return function
+
+
 def step(function: Function) -> Function:
     """Make a function callable from kernels."""
-    register_jitable(forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
-    return function
+    return _register(function, SHORTCUTS.get(function, function), inline=True)
 
 
 def routine(function: Function) -> Function:
-    """A `step` that is not inlined, so that its loop has the registers to itself."""
-    register_jitable(inline="never", no_cfunc_wrapper=True, **_OPTIONS)(function)
-    return function
+    """A `step` that need not be inlined, so that its loops have the registers to themselves."""
+    return _register(function, function, inline=False)
 
 
 class _CompileNotice(event.Listener):

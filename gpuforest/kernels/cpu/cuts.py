@@ -16,7 +16,17 @@ from gpuforest.kernels.cpu.scratch import (
     Node,
     Scratch,
 )
-from gpuforest.kernels.cpu.simd import equal_bits, greater, load, lowest_bit, pointer, prefetch, repeat, store
+from gpuforest.kernels.cpu.simd import (
+    count_bits,
+    equal_bits,
+    greater,
+    load,
+    lowest_bit,
+    pointer,
+    prefetch,
+    repeat,
+    store,
+)
 from gpuforest.kernels.layout import Array
 from gpuforest.kernels.rules.bins import MISSING, N_CODES
 from gpuforest.kernels.rules.fixed_point import CHUNK_ROWS
@@ -94,9 +104,7 @@ def _rank_rows(node: Node, n_features: int, scratch: Scratch) -> None:
     for slot in range(0, n_features, 2):  # two at a time, to halve the cost of the loop
         ranks = pointer(scratch.ranks, slot * RANKED_ROWS)
         # Bytes compare as signed, so move the codes to that range.
-        store(
-            ranks, 0, load(scratch.gathered, slot * RANKED_ROWS, _TWO_LINES) - repeat(uint8(128), _TWO_LINES)
-        )
+        store(ranks, 0, load(scratch.gathered, slot * RANKED_ROWS, _TWO_LINES) - repeat(uint8(128), _TWO_LINES))
         first, second = load(ranks, 0, RANKED_ROWS), load(ranks, RANKED_ROWS, RANKED_ROWS)
         below_first = below_second = repeat(uint8(0), RANKED_ROWS)
         for i in range(node.n_rows):
@@ -108,10 +116,7 @@ def _rank_rows(node: Node, n_features: int, scratch: Scratch) -> None:
 
 @step
 def _cuts_by_rank(n_rows: int, slot: int, start: int, width: int, scratch: Scratch) -> tuple[int, bool]:
-    gathered, ranks = (
-        pointer(scratch.gathered, slot * RANKED_ROWS),
-        pointer(scratch.ranks, slot * RANKED_ROWS),
-    )
+    gathered, ranks = (pointer(scratch.gathered, slot * RANKED_ROWS), pointer(scratch.ranks, slot * RANKED_ROWS))
     sums, names = pointer(scratch.histograms, 0), pointer(scratch.cut_names, start)
     for i in range(n_rows):
         rank, lanes = ranks[i], pointer(scratch.lanes, i * width)
@@ -124,9 +129,7 @@ def _cuts_by_rank(n_rows: int, slot: int, start: int, width: int, scratch: Scrat
             running = running + load(sums, rank * width + lane, VECTOR)
             store(sums, rank * width + lane, zero)
             store(cuts, rank * VECTOR, running)
-    return start + n_rows, equal_bits(
-        load(gathered, 0, RANKED_ROWS), repeat(uint8(MISSING), RANKED_ROWS)
-    ) != 0
+    return start + n_rows, equal_bits(load(gathered, 0, RANKED_ROWS), repeat(uint8(MISSING), RANKED_ROWS)) != 0
 
 
 @step
@@ -155,18 +158,14 @@ def _add_rows(
 
 
 @step
-def _add_to_bin(
-    sums: Array, seen: Array, code: int, lanes: Array, head: Array, mark: bool, width: int
-) -> None:
+def _add_to_bin(sums: Array, seen: Array, code: int, lanes: Array, head: Array, mark: bool, width: int) -> None:
     if mark:
         seen[code] = 1
     _add_row(pointer(sums, code * width), lanes, head, width)
 
 
 @step
-def _fill_histograms(
-    node: Node, slot: int, n_features: int, shift: int, width: int, scratch: Scratch
-) -> None:
+def _fill_histograms(node: Node, slot: int, n_features: int, shift: int, width: int, scratch: Scratch) -> None:
     """A node too heavy for 32 bits goes chunk by chunk."""
     size, chunk = N_CODES * width, CHUNK_ROWS if shift else node.n_rows
     narrow, wide = pointer(scratch.histograms, 0), pointer(scratch.wide_histograms, 0)
@@ -198,10 +197,12 @@ def _name_seen_bins(seen: Array, start: int, scratch: Scratch) -> int:
     for first in range(0, N_CODES, 64):
         bits = equal_bits(load(seen, first, 64), repeat(uint8(1), 64))
         store(seen, first, repeat(uint8(0), 64))
-        while bits:
-            names[stop] = first + lowest_bit(bits)
-            bits &= bits - uint64(1)
-            stop += 1
+        end = stop + count_bits(bits)
+        for eight in range(stop, end, 8):  # overshooting is cheaper than a mispredicted exit
+            for k in range(8):
+                names[eight + k] = first + lowest_bit(bits)
+                bits &= bits - uint64(1)
+        stop = end
     return stop
 
 

@@ -2,13 +2,16 @@
 
 import numpy as np
 
+from gpuforest.kernels.cpu.bootstrap import count_draws
 from gpuforest.kernels.cpu.compiler import kernel, routine, step
 from gpuforest.kernels.cpu.quantize import fill_lanes, measure_node
 from gpuforest.kernels.cpu.scratch import ROWS_AHEAD, WEIGHT, Node, Scratch, make_scratch
-from gpuforest.kernels.cpu.search import best_cut
+from gpuforest.kernels.cpu.search import Search, best_cut
 from gpuforest.kernels.cpu.simd import load, pointer, store
 from gpuforest.kernels.layout import Array, Job, Table, Trees
-from gpuforest.kernels.rules import bins, draws, leaves, roots, splits
+from gpuforest.kernels.rules import bins, draws, leaves, splits
+from gpuforest.kernels.rules.bins import MISSING
+from gpuforest.kernels.rules.roots import scale_by_root_impurity
 from gpuforest.kernels.rules.scalars import int64, uint8, uint64
 
 _SPARSE_NODE = 24  # with under one row in this many, a node is better served by whole rows
@@ -17,7 +20,7 @@ _SHORT_COLUMN, _CACHE_BYTES = 2048, 2**19
 
 def grow(job: Job, cancelled: Array) -> Trees:
     """Setting `cancelled[0]` ends the call early, with trees that are of no use."""
-    n_trees, (n_rows, n_channels) = len(job.keys), job.channels.values.shape
+    n_trees, (_, n_rows, n_channels) = len(job.keys), job.channels.values.shape
     bag = min(n_rows, job.limits.n_draws or n_rows)
     most_leaves = n_trees * max(1, bag // job.limits.min_leaf)
     # Room for the largest possible trees costs nothing until it is written to.
@@ -32,6 +35,8 @@ def grow(job: Job, cancelled: Array) -> Trees:
         members=np.empty((n_trees * bag + ROWS_AHEAD, 2), np.int32),
         leaf_weight=np.empty(0),
         leaf_value=np.empty((0, 0)),
+        keys=job.keys,
+        max_features=np.full(n_trees, job.limits.max_features, np.int32),
         weighting=job.weighting,
         factors=np.tile(job.channels.factors, (n_trees, 1)),
     )
@@ -53,110 +58,70 @@ def grow(job: Job, cancelled: Array) -> Trees:
 
 
 @kernel
-def count_draws(key: int, n_draws: int, odds: Array, counts: Array) -> None:
-    """How often the tree with this key draws each row."""
-    n_rows, stream, tally = len(counts), draws.bag_key(key), pointer(counts, 0)
-    for row in range(n_rows):
-        tally[row] = n_draws == 0
-    if len(odds):
-        for draw in range(n_draws):
-            tally[draws.draw_row_by_odds(stream, draw, pointer(odds, 0), 0, n_rows)] += 1
-    else:
-        for draw in range(n_draws):
-            tally[draws.draw_row(stream, draw, n_rows)] += 1
-
-
-@kernel
 def _grow_trees(job: Job, even: bool, scratch: Scratch, out: Trees, cancelled: Array) -> None:
-    for tree in range(len(job.keys)):
-        count_draws(job.keys[tree], job.limits.n_draws, job.odds, scratch.draws)
-        start = stop = out.first_member[out.first_leaf[tree]]
-        members = pointer(out.members, 0)
-        for row in range(len(scratch.draws)):
-            members[2 * stop], members[2 * stop + 1] = row, scratch.draws[row]
-            stop += scratch.draws[row] > 0
-        _grow_tree(job, even, tree, start, stop, scratch, out, cancelled)
-
-
-@step
-def _grow_tree(
-    job: Job, even: bool, tree: int, start: int, stop: int, scratch: Scratch, out: Trees, cancelled: Array
-) -> None:
+    """`even` says that all rows weigh the same. Each further layer of calls would compile this loop again."""
     table, channels, limits = job.table, job.channels, job.limits
     n_features, n_rows = table.codes.shape
-    row_weight = pointer(job.row_weight, job.weighting[tree] * n_rows)
-    root_weight = leaves.total_weight(out.members, start, stop, row_weight)
-    factors, weights = out.factors[tree], job.row_weight[job.weighting[tree], : 1 if even else n_rows]
-    if channels.terms[0] >= 0:
-        roots.scale_by_root_impurity(
-            factors,
-            channels.terms,
-            channels.n_quadratic,
-            channels.values,
-            out.members,
-            start,
-            stop,
-            row_weight,
-        )
+    for tree in range(len(job.keys)):
+        values, factors = channels.values[tree % len(channels.values)], out.factors[tree]
+        weights = job.row_weight[job.weighting[tree], : 1 if even else n_rows]
+        root_weight = _plant(job, tree, values, scratch, out)
+        first_node, first_leaf = out.first_node[tree], out.first_leaf[tree]
+        n_nodes, n_leaves, n_pending = 1, 0, 1
+        while n_pending:
+            n_pending -= 1
+            entry = pointer(scratch.pending, n_pending * scratch.pending.shape[1])
+            at, start, stop, depth, key = first_node + entry[0], entry[1], entry[2], entry[3], uint64(entry[4])
+            node = _node(table, out.members, start, stop)
 
-    first_node, first_leaf = out.first_node[tree], out.first_leaf[tree]
-    n_nodes, n_leaves = 1, 0
-    n_pending = _push(scratch.pending, 0, 0, start, stop, 0, job.keys[tree])
-    while n_pending:
-        n_pending -= 1
-        entry = pointer(scratch.pending, n_pending * scratch.pending.shape[1])
-        at, start, stop, depth, key = first_node + entry[0], entry[1], entry[2], entry[3], uint64(entry[4])
-        node = _node(table, out.members, start, stop)
+            feature, cut = -1, 0
+            if splits.may_split(node.n_rows, depth, limits.min_split, limits.max_depth) and not cancelled[0]:
+                scaling = measure_node(node, channels, values, weights, factors, scratch)
+                if scaling.top_stake > 0:
+                    shift = fill_lanes(node, values, weights, scaling, scratch)
+                    least = splits.least_side_weight(limits.min_leaf_weight * root_weight, scaling.scale, shift)
+                    search = Search(draws.feature_key(key), n_features, channels.score, shift, least)
+                    score, feature, cut = best_cut(node, search, scaling, limits, scratch, cancelled)
+                    gain = splits.gain_of(score, scratch.totals[WEIGHT], scaling.top_stake, scaling.scale, shift)
+                    if score < 0 or gain < limits.min_gain * root_weight:
+                        feature = -1
 
-        feature, cut = -1, 0
-        if splits.may_split(node.n_rows, depth, limits.min_split, limits.max_depth) and not cancelled[0]:
-            top_stake, scale = measure_node(node, channels, weights, factors, scratch)
-            if top_stake > 0:
-                shift = fill_lanes(node, channels, weights, scale, scratch)
-                least = splits.least_side_weight(limits.min_leaf_weight * root_weight, scale, shift)
-                score, feature, cut = best_cut(
-                    node,
-                    draws.feature_key(key),
-                    n_features,
-                    shift,
-                    least,
-                    channels,
-                    limits,
-                    scratch,
-                    cancelled,
-                )
-                gain = splits.gain_of(score, scratch.totals[WEIGHT], top_stake, scale, shift)
-                if score < 0 or gain < limits.min_gain * root_weight:
-                    feature = -1
-
-        if feature < 0:
-            out.left[at], out.feature[at], out.threshold[at], out.missing_left[at] = ~n_leaves, 0, 0, False
-            n_leaves += 1
-            out.first_member[first_leaf + n_leaves] = stop
-            continue
-        n_left, first_right, saw_missing = _partition(node, feature, cut, pointer(scratch.spare, 0))
-        out.left[at], out.feature[at] = n_nodes, feature
-        last_left = cut & bins.MISSING
-        out.threshold[at] = bins.threshold_between(
-            table.bounds, table.first_bin[feature], last_left, first_right
-        )
-        out.missing_left[at] = splits.missing_goes_left(cut, saw_missing, n_left, node.n_rows)
-        middle = start + n_left
-        n_pending = _push(
-            scratch.pending, n_pending, n_nodes + 1, middle, stop, depth + 1, draws.child_key(key, 1)
-        )
-        n_pending = _push(
-            scratch.pending, n_pending, n_nodes, start, middle, depth + 1, draws.child_key(key, 0)
-        )
-        n_nodes += 2
-    out.first_node[tree + 1], out.first_leaf[tree + 1] = first_node + n_nodes, first_leaf + n_leaves
+            if feature < 0:
+                out.left[at], out.feature[at], out.threshold[at], out.missing_left[at] = ~n_leaves, 0, 0, False
+                n_leaves += 1
+                out.first_member[first_leaf + n_leaves] = stop
+                continue
+            n_left, above, saw_missing = _partition(node, feature, cut, pointer(scratch.spare, 0))
+            out.left[at], out.feature[at] = n_nodes, feature
+            out.threshold[at] = bins.threshold_between(table.bounds, table.first_bin[feature], cut & MISSING, above)
+            out.missing_left[at] = splits.missing_goes_left(cut, saw_missing, n_left, node.n_rows)
+            _push(scratch.pending, n_pending, n_nodes + 1, start + n_left, stop, depth + 1, draws.child_key(key, 1))
+            _push(scratch.pending, n_pending + 1, n_nodes, start, start + n_left, depth + 1, draws.child_key(key, 0))
+            n_nodes, n_pending = n_nodes + 2, n_pending + 2
+        out.first_node[tree + 1], out.first_leaf[tree + 1] = first_node + n_nodes, first_leaf + n_leaves
 
 
 @step
-def _push(pending: Array, n_pending: int, number: int, start: int, stop: int, depth: int, key: int) -> int:
-    entry = pointer(pending, n_pending * pending.shape[1])
+def _plant(job: Job, tree: int, values: Array, scratch: Scratch, out: Trees) -> float:
+    """Draw the tree's bag, put its root on the stack and scale its factors. Return the root's weight."""
+    channels, members, n_rows = job.channels, out.members, len(scratch.draws)
+    count_draws(job.keys[tree], job.limits.n_draws, job.odds, scratch.draws)
+    start = stop = out.first_member[out.first_leaf[tree]]
+    pairs = pointer(members, 0)
+    for row in range(n_rows):
+        pairs[2 * stop], pairs[2 * stop + 1] = row, scratch.draws[row]
+        stop += scratch.draws[row] > 0
+    _push(scratch.pending, 0, 0, start, stop, 0, job.keys[tree])
+    weights, factors = pointer(job.row_weight, job.weighting[tree] * n_rows), out.factors[tree]
+    if channels.terms[0] >= 0:
+        scale_by_root_impurity(factors, channels.terms, channels.n_quadratic, values, members, start, stop, weights)
+    return leaves.total_weight(members, start, stop, weights)
+
+
+@step
+def _push(pending: Array, place: int, number: int, start: int, stop: int, depth: int, key: int) -> None:
+    entry = pointer(pending, place * pending.shape[1])
     entry[0], entry[1], entry[2], entry[3], entry[4] = number, start, stop, depth, int64(key)
-    return n_pending + 1
 
 
 @step
@@ -164,9 +129,7 @@ def _node(table: Table, members: Array, start: int, stop: int) -> Node:
     n_features, n_rows = table.codes.shape
     if len(table.codes_by_row) and (stop - start) * _SPARSE_NODE < n_rows:
         # Whole rows are read once, and then stay in cache for the node's descendants.
-        return Node(
-            pointer(members, 2 * start), stop - start, pointer(table.codes_by_row, 0), n_features, 1, 0
-        )
+        return Node(pointer(members, 2 * start), stop - start, pointer(table.codes_by_row, 0), n_features, 1, 0)
     ahead = n_rows if n_rows <= _SHORT_COLUMN and table.codes.size > _CACHE_BYTES else 0
     return Node(pointer(members, 2 * start), stop - start, pointer(table.codes, 0), 1, n_rows, ahead)
 
@@ -179,8 +142,8 @@ def _partition(node: Node, feature: int, cut: int, spare: Array) -> tuple[int, i
     both sides and only one cursor advances, which needs no branch.
     """
     column = pointer(node.codes, feature * node.feature_step)
-    members, above = node.members, (cut & bins.MISSING) + 1
-    n_left, gap, highest = 0, uint8(bins.MISSING - above), uint8(0)
+    members, above = node.members, (cut & MISSING) + 1
+    n_left, gap, highest = 0, uint8(MISSING - above), uint8(0)
     for i in range(node.n_rows):
         code, member = column[members[2 * i] * node.row_step], load(members, 2 * i, 2)
         store(members, 2 * n_left, member)
@@ -189,7 +152,7 @@ def _partition(node: Node, feature: int, cut: int, spare: Array) -> tuple[int, i
         gap, highest = min(gap, uint8(code - above)), max(highest, code)  # lower codes wrap to large gaps
     for i in range(2 * (node.n_rows - n_left)):
         members[2 * n_left + i] = spare[i]
-    return n_left, above + gap, highest == bins.MISSING
+    return n_left, above + gap, highest == MISSING
 
 
 @kernel
@@ -199,6 +162,4 @@ def _summarize_leaves(trees: Trees, row_weight: Array, targets: Array) -> None:
         for leaf in range(trees.first_leaf[tree], trees.first_leaf[tree + 1]):
             start, stop = trees.first_member[leaf], trees.first_member[leaf + 1]
             means = trees.leaf_value[leaf]
-            trees.leaf_weight[leaf] = leaves.summarize_leaf(
-                trees.members, start, stop, weights, targets, means
-            )
+            trees.leaf_weight[leaf] = leaves.summarize_leaf(trees.members, start, stop, weights, targets, means)

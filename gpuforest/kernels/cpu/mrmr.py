@@ -47,9 +47,7 @@ def _shared_rows(members: np.ndarray, first: int, first_bin: int, second: int, s
 
 
 @kernel
-def fill_bins(
-    values: np.ndarray, floors: np.ndarray, binned: BinnedColumns, start: int, reached: np.ndarray
-) -> None:
+def fill_bins(values: np.ndarray, floors: np.ndarray, binned: BinnedColumns, start: int, reached: np.ndarray) -> None:
     """Bin the columns of `values`, as the columns of `binned` from `start` on.
 
     `floors` is (VALUE_BINS, columns), the least value of each bin. `reached` is scratch of that shape.

@@ -2,6 +2,7 @@
 
 from gpuforest.kernels.cpu.compiler import kernel
 from gpuforest.kernels.layout import Array, Trees
+from gpuforest.kernels.rules import draws
 
 
 @kernel
@@ -21,3 +22,23 @@ def summarize_nodes(trees: Trees, leaf_values: Array, weights: Array, means: Arr
                 for column in range(means.shape[1]):
                     total = weights[left] * means[left, column] + weights[left + 1] * means[left + 1, column]
                     means[node, column] = total / weights[node]
+
+
+@kernel
+def count_candidates(trees: Trees, keys: Array, counts: Array) -> None:
+    """How often the nodes that split drew each feature. `keys` is room for one tree's nodes."""
+    n_features = len(counts)
+    low_bits = draws.low_bits_for(n_features)
+    for tree in range(len(trees.keys)):
+        root, keys[0] = trees.first_node[tree], trees.keys[tree]
+        for node in range(trees.first_node[tree + 1] - root):
+            left = trees.left[root + node]
+            if left >= 0:
+                keys[left], keys[left + 1] = draws.child_key(keys[node], 0), draws.child_key(keys[node], 1)
+                found = False
+                for draw in range(n_features):  # a node draws on until it meets a feature that splits it
+                    if found and draw >= trees.max_features[tree]:
+                        break
+                    feature = draws.draw_feature(draws.feature_key(keys[node]), draw, n_features, low_bits)
+                    counts[feature] += 1
+                    found |= feature == trees.feature[root + node]

@@ -12,6 +12,7 @@ from gpuforest.kernels.cpu.scratch import (
     VECTOR,
     WEIGHT,
     Node,
+    Scaling,
     Scratch,
     whole_vectors,
 )
@@ -20,12 +21,13 @@ from gpuforest.kernels.cpu.transposing import lines_to_rows
 from gpuforest.kernels.layout import Array, Channels
 from gpuforest.kernels.rules import fixed_point
 from gpuforest.kernels.rules.scalars import INFINITY, int32
+from gpuforest.kernels.rules.scores import partner_of
+
+_ORIGIN, _SPAN, _STAKE = range(3)
 
 
 @step
-def _gather(
-    node: Node, start: int, size: int, values: Array, row_weight: Array, block: Array
-) -> tuple[int, float]:
+def _gather(node: Node, start: int, size: int, values: Array, row_weight: Array, block: Array) -> tuple[int, float]:
     """Fill `block`, padded with weightless copies of a row. Return its weight in units, and its heaviest."""
     members, n_channels = pointer(node.members, 2 * start), values.shape[1]
     weights, first, first_values = pointer(block, 0), pointer(block, block.shape[1]), pointer(values, 0)
@@ -48,18 +50,15 @@ def _gather(
 
 @step
 def measure_node(
-    node: Node, channels: Channels, row_weight: Array, factors: Array, scratch: Scratch
-) -> tuple[float, float]:
-    """Note each channel's origin, span and share. Return the top stake, 0 in a pure node, and the scale.
-
-    `row_weight` may hold one weight for all rows, which saves a cache miss for each.
-    """
-    block, ranges, n_channels = scratch.block, scratch.ranges, channels.values.shape[1]
+    node: Node, channels: Channels, values: Array, row_weight: Array, factors: Array, scratch: Scratch
+) -> Scaling:
+    """`values` are this tree's. `row_weight` may hold one weight for all rows, which saves cache misses."""
+    block, ranges, n_channels = scratch.block, scratch.ranges, len(factors)
     block_rows = block.shape[1] - PADDING
     units, heaviest, start = 0, 0.0, 0
     while start < node.n_rows:
         size = min(block_rows, node.n_rows - start)
-        block_units, block_heaviest = _gather(node, start, size, channels.values, row_weight, block)
+        block_units, block_heaviest = _gather(node, start, size, values, row_weight, block)
         units, heaviest = units + block_units, max(heaviest, block_heaviest)
         for channel in range(n_channels):
             line, ends = pointer(block, (1 + channel) * block.shape[1]), pointer(ranges, 2 * VECTOR * channel)
@@ -71,29 +70,41 @@ def measure_node(
             store(ends, VECTOR, high)
         start += size
 
-    top_stake = 0.0
-    for channel in range(n_channels):
-        ends, quadratic = pointer(ranges, 2 * VECTOR * channel), channel < channels.n_quadratic
-        lowest, highest = min(ends[0], ends[1], ends[2], ends[3]), max(ends[4], ends[5], ends[6], ends[7])
-        ends[0] = fixed_point.channel_origin(lowest, quadratic)
-        ends[1] = fixed_point.channel_span(lowest, highest, quadratic)
-        top_stake = max(top_stake, fixed_point.channel_stake(ends[1], factors[channel]))
-    for channel in range(n_channels):
-        stake = fixed_point.channel_stake(ranges[channel, 0, 1], factors[channel])
-        scratch.shares[FIRST_CHANNEL + channel] = fixed_point.channel_share(stake, top_stake)
-    return top_stake, fixed_point.weight_scale(units, heaviest, node.n_rows)
+    return _activate(channels, factors, fixed_point.weight_scale(units, heaviest, node.n_rows), scratch)
 
 
 @step
-def fill_lanes(node: Node, channels: Channels, row_weight: Array, scale: float, scratch: Scratch) -> int:
+def _activate(channels: Channels, factors: Array, scale: float, scratch: Scratch) -> Scaling:
+    """Reduce `ranges` to each channel's origin, span and stake, and list the channels that have a share."""
+    ranges, top_stake = scratch.ranges, 0.0
+    for channel in range(len(factors)):
+        ends, quadratic = pointer(ranges, 2 * VECTOR * channel), channel < channels.n_quadratic
+        low, high = min(ends[0], ends[1], ends[2], ends[3]), max(ends[4], ends[5], ends[6], ends[7])
+        ends[_ORIGIN] = fixed_point.channel_origin(low, quadratic)
+        ends[_SPAN] = fixed_point.channel_span(low, high, quadratic)
+        ends[_STAKE] = fixed_point.channel_stake(ends[_SPAN], factors[channel])
+        top_stake = max(top_stake, ends[_STAKE])
+    n_active = n_quadratic = 0
+    for channel in range(len(factors) if top_stake > 0 else 0):
+        partner = partner_of(channel, channels.score)
+        share = fixed_point.channel_share(max(ranges[channel, 0, _STAKE], ranges[partner, 0, _STAKE]), top_stake)
+        if share > 0:
+            scratch.active[n_active], scratch.shares[FIRST_CHANNEL + n_active] = channel, share
+            n_active += 1
+            n_quadratic += channel < channels.n_quadratic
+    return Scaling(top_stake, scale, n_active, n_quadratic, (FIRST_CHANNEL + n_active + VECTOR - 1) & -VECTOR)
+
+
+@step
+def fill_lanes(node: Node, values: Array, row_weight: Array, scaling: Scaling, scratch: Scratch) -> int:
     """Fill `lanes` and `totals` after `measure_node`. Return the node's shift."""
-    block, totals, width = scratch.block, scratch.wide_totals, scratch.lanes.shape[1]
-    line_step, weights = block.shape[1], pointer(block, 0)
+    block, totals, width = scratch.block, scratch.wide_totals, scaling.width
+    line_step, weights, scale = block.shape[1], pointer(block, 0), scaling.scale
     start = 0
     while start < node.n_rows:
         size = min(line_step - PADDING, node.n_rows - start)
         if size < node.n_rows:
-            _gather(node, start, size, channels.values, row_weight, block)
+            _gather(node, start, size, values, row_weight, block)
         padded = whole_vectors(size)
         counts, fixed = pointer(scratch.fixed, COUNT * line_step), pointer(scratch.fixed, WEIGHT * line_step)
         total = int32(0)  # a block is less than a chunk
@@ -102,18 +113,16 @@ def fill_lanes(node: Node, channels: Channels, row_weight: Array, scale: float, 
             fixed[i] = value = fixed_point.fixed_weight(weights[i] * scale)
             total = int32(total + value)
         totals[WEIGHT] = (totals[WEIGHT] if start else 0) + total - (padded - size)  # padding rounds up to 1
-        for channel in range(channels.values.shape[1]):
-            lane, line = FIRST_CHANNEL + channel, pointer(block, (1 + channel) * line_step)
-            origin, stretch = (
-                scratch.ranges[channel, 0, 0],
-                fixed_point.channel_stretch(scratch.ranges[channel, 0, 1]),
-            )
+        for lane in range(FIRST_CHANNEL, FIRST_CHANNEL + scaling.n_active):
+            channel = scratch.active[lane - FIRST_CHANNEL]
+            line, ends = pointer(block, (1 + channel) * line_step), pointer(scratch.ranges, 2 * VECTOR * channel)
+            origin, stretch = ends[_ORIGIN], fixed_point.channel_stretch(ends[_SPAN])
             fixed, total = pointer(scratch.fixed, lane % VECTOR * line_step), int32(0)
             for i in range(padded):
                 fixed[i] = value = fixed_point.fixed_channel(weights[i] * scale, line[i], origin, stretch)
                 total = int32(total + value)
             totals[lane] = (totals[lane] if start else 0) + total
-            if lane % VECTOR == VECTOR - 1 or channel == channels.values.shape[1] - 1:
+            if lane % VECTOR == VECTOR - 1 or lane == FIRST_CHANNEL + scaling.n_active - 1:
                 lanes = pointer(scratch.lanes, start * width + (lane & -VECTOR))
                 lines_to_rows(pointer(scratch.fixed, 0), line_step, size, lanes, width)
         start += size

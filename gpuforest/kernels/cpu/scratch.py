@@ -36,7 +36,8 @@ class Scratch(NamedTuple):
     block: Array  # (1 + channels, rows) weights and channels, gathered
     fixed: Array  # (VECTOR, rows) and on their way into `lanes`
     ranges: Array  # (channels, 2, VECTOR) this node's lows and highs
-    lanes: Array  # (bag, width) this node's rows in fixed point
+    active: Array  # the channels that vary in this node, which alone get lanes
+    lanes: Array  # this node's rows in fixed point, at its own width
     totals: Array  # (width,) their sums, narrowed
     wide_totals: Array
     shares: Array  # (width,) each lane's weight in the score
@@ -63,6 +64,7 @@ def make_scratch(n_rows: int, bag: int, n_channels: int) -> Scratch:
         block=np.zeros((1 + n_channels, block_rows + PADDING)),
         fixed=np.zeros((VECTOR, block_rows + PADDING), np.int32),
         ranges=np.empty((n_channels, 2, VECTOR)),
+        active=np.zeros(n_channels, np.int32),
         lanes=np.zeros((bag + PADDING, width), np.int32),
         totals=np.zeros(width, np.int32),
         wide_totals=np.zeros(width, np.int64),
@@ -90,3 +92,13 @@ class Node(NamedTuple):
     row_step: int
     feature_step: int
     column_to_prefetch: int  # the length of a column, if columns are short and the table is not in cache
+
+
+class Scaling(NamedTuple):
+    """How a node was turned into fixed point."""
+
+    top_stake: float  # 0 in a pure node
+    scale: float
+    n_active: int
+    n_quadratic: int  # of the active channels
+    width: int

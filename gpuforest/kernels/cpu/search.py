@@ -1,46 +1,45 @@
 """Finding a node's best cut: draw a batch of features, list their cuts, score them all in one loop."""
 
+from typing import NamedTuple
+
 from gpuforest.kernels.cpu.compiler import step
 from gpuforest.kernels.cpu.cuts import list_cuts
+from gpuforest.kernels.cpu.scoring import score_cuts
 from gpuforest.kernels.cpu.scratch import (
     BATCH_CUTS,
-    COUNT,
-    FIRST_CHANNEL,
     HISTOGRAMS,
     MAX_BATCH,
-    MAX_CUTS,
     VECTOR,
-    WEIGHT,
     Node,
+    Scaling,
     Scratch,
     whole_vectors,
 )
 from gpuforest.kernels.cpu.simd import equal_bits, float_bits, load, lowest_bit, pointer, repeat
-from gpuforest.kernels.cpu.transposing import rows_to_lines
-from gpuforest.kernels.layout import Array, Channels, Limits
+from gpuforest.kernels.layout import Array, Limits
 from gpuforest.kernels.rules import draws, splits
 from gpuforest.kernels.rules.bins import N_CODES
-from gpuforest.kernels.rules.scalars import float32, int32
-from gpuforest.kernels.rules.scores import entropy_score, quadratic_score
+from gpuforest.kernels.rules.scalars import int32
 
 _SPARE_BATCH = 4  # features drawn at a time once `max_features` have failed
 
 
+class Search(NamedTuple):
+    key: int  # of the node's feature draws
+    n_features: int
+    score: int  # of the channels that are not quadratic
+    shift: int
+    least_weight: int  # of a side, in fixed point
+
+
 @step
 def best_cut(
-    node: Node,
-    key: int,
-    n_features: int,
-    shift: int,
-    least_weight: int,
-    channels: Channels,
-    limits: Limits,
-    scratch: Scratch,
-    cancelled: Array,
+    node: Node, search: Search, scaling: Scaling, limits: Limits, scratch: Scratch, cancelled: Array
 ) -> tuple[float, int, int]:
     """Return the score, feature and cut. The score is negative if no feature can split the node."""
+    key, n_features, kind, shift, least_weight = search
     best, best_feature, best_name = splits.FORBIDDEN, 0, 0
-    width, low_bits = scratch.lanes.shape[1], draws.low_bits_for(n_features)
+    width, low_bits = scaling.width, draws.low_bits_for(n_features)
     full_batch = min(MAX_BATCH, BATCH_CUTS // min(node.n_rows, N_CODES) & -HISTOGRAMS)
     wanted = limits.max_features if node.n_rows > 2 else 1  # all cuts between two rows score the same
     drawn = 0
@@ -53,7 +52,7 @@ def best_cut(
             list_cuts(node, size, shift, VECTOR, scratch)
         else:
             list_cuts(node, size, shift, width, scratch)
-        _score_cuts(scratch.first_cut[size], limits.min_leaf, least_weight, channels, scratch)
+        score_cuts(scratch.first_cut[size], scaling, kind, limits.min_leaf, least_weight, scratch)
 
         stop = scratch.first_cut[size]
         if spare:
@@ -70,39 +69,14 @@ def best_cut(
 
 @step
 def _draw_features(key: int, first: int, size: int, n_features: int, low_bits: int, features: Array) -> None:
-    """`draws.draw_feature` in two halves, the first of which runs in vectors."""
+    """`draws.draw_feature` with its loops turned inside out, so that they run in vectors."""
     for k in range(whole_vectors(size)):
-        features[k] = draws.shuffle(key, min(first + k, n_features - 1), n_features, low_bits)
+        features[k] = min(int32(first + k), int32(n_features - 1))
+    for turn in range(draws.n_rounds(low_bits)):
+        for k in range(whole_vectors(size)):
+            features[k] = draws.shuffle_round(key, turn, features[k], n_features, low_bits)
     for k in range((size + 3) & ~3):  # columns are read four at a time
         features[k] = draws.settle(key, features[k], n_features, low_bits)
-
-
-@step
-def _score_cuts(n_cuts: int, min_leaf: int, least_weight: int, channels: Channels, scratch: Scratch) -> None:
-    totals, scores, padded = scratch.totals, pointer(scratch.scores, 0), whole_vectors(n_cuts)
-    counts, weights = pointer(scratch.lines, COUNT * MAX_CUTS), pointer(scratch.lines, WEIGHT * MAX_CUTS)
-    n_rows, w_total = totals[COUNT], totals[WEIGHT]
-    for channel in range(channels.values.shape[1]):
-        lane = FIRST_CHANNEL + channel
-        if channel == 0 or lane % VECTOR == 0:
-            lines = pointer(scratch.lines, FIRST_CHANNEL * MAX_CUTS if channel else 0)
-            rows_to_lines(pointer(scratch.cuts, (lane & -VECTOR) * MAX_CUTS), n_cuts, lines, MAX_CUTS)
-        sums = pointer(scratch.lines, (lane if lane < VECTOR else FIRST_CHANNEL + lane % VECTOR) * MAX_CUTS)
-        s_total, share = totals[lane], scratch.shares[lane]
-        if channel == 0:
-            for k in range(padded):
-                scores[k] = float32(0)
-        if share > 0 and channel < channels.n_quadratic:
-            for k in range(padded):
-                scores[k] += quadratic_score(weights[k], sums[k], w_total, s_total, share)
-        elif share > 0:
-            for k in range(padded):
-                scores[k] += entropy_score(weights[k], sums[k], w_total, s_total, share)
-    for k in range(padded):
-        allowed = splits.is_allowed(counts[k], n_rows, int32(min_leaf))
-        scores[k] = splits.final_score(
-            scores[k], allowed & splits.is_allowed(weights[k], w_total, least_weight)
-        )
 
 
 @step

@@ -81,10 +81,8 @@ def widen_range(typing: Any, low: Any, high: Any, values: Any) -> Any:
     """The lanewise minimum of `low` and maximum of `high` with float `values`, which hold no NaN."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        ends = [
-            builder.select(builder.fcmp_ordered(test, end, args[2]), end, args[2])
-            for test, end in zip("<>", args, strict=False)
-        ]
+        low, high, new = args
+        ends = [builder.select(builder.fcmp_ordered(op, end, new), end, new) for op, end in (("<", low), (">", high))]
         return context.make_tuple(builder, signature.return_type, ends)
 
     return types.UniTuple(values, 2)(low, high, values), emit
@@ -102,14 +100,13 @@ def equal_bits(typing: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
-def count_less(typing: Any, a: Any, b: Any) -> Any:
-    """In how many lanes the float in `a` is below that in `b`."""
+def less_bits(typing: Any, a: Any, b: Any) -> Any:
+    """An integer whose bit k says that the float in lane k of `a` is below that of `b`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered("<", *args), ir.IntType(a.count))
-        return builder.ctpop(builder.zext(bits, ir.IntType(64)))
+        return builder.zext(builder.bitcast(builder.fcmp_ordered("<", *args), ir.IntType(a.count)), ir.IntType(64))
 
-    return types.int64(a, b), emit
+    return types.uint64(a, b), emit
 
 
 def shuffler(*lanes: int) -> Any:
@@ -130,10 +127,8 @@ def prefetch(typing: Any, array: Any, position: Any) -> Any:
     """Start fetching an element into the cache. The position need not exist."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address, word = (
-            builder.bitcast(_address(context, builder, signature, args), ir.IntType(8).as_pointer()),
-            ir.IntType(32),
-        )
+        address = builder.bitcast(_address(context, builder, signature, args), ir.IntType(8).as_pointer())
+        word = ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(hint, [address, word(0), word(3), word(1)])  # to read, into all levels, as data
@@ -142,14 +137,24 @@ def prefetch(typing: Any, array: Any, position: Any) -> Any:
 
 
 @intrinsic
+def count_bits(typing: Any, bits: Any) -> Any:
+    return types.int64(bits), lambda context, builder, _, args: builder.ctpop(args[0])
+
+
+@intrinsic
 def lowest_bit(typing: Any, bits: Any) -> Any:
-    return types.int64(bits), lambda context, builder, _, args: builder.cttz(args[0], ir.IntType(1)(1))
+    return types.int64(bits), lambda context, builder, _, args: builder.cttz(args[0], ir.IntType(1)(0))
 
 
 @intrinsic
 def float_bits(typing: Any, value: Any) -> Any:
     """A float32 as the int32 with the same bits. Their order is the same from zero up."""
     return types.int32(value), lambda context, builder, _, args: builder.bitcast(args[0], ir.IntType(32))
+
+
+@intrinsic
+def bits_float(typing: Any, bits: Any) -> Any:
+    return types.float32(bits), lambda context, builder, _, args: builder.bitcast(args[0], ir.FloatType())
 
 
 def _define_operator(operation: Any, instruction: str) -> None:

@@ -31,9 +31,7 @@ def draw_bags(batch: Batch) -> tuple[Array, Array]:
 
 
 @rawkernel
-def _count_draws(
-    plans: Array, keys: Array, odds: Array, first_count: Array, counts: Array, blocks: int
-) -> None:
+def _count_draws(plans: Array, keys: Array, odds: Array, first_count: Array, counts: Array, blocks: int) -> None:
     tree = int64(jit.blockIdx.x) // blocks
     first = (int64(jit.blockIdx.x) - tree * blocks) * BLOCK + int64(jit.threadIdx.x)
     plan = plans[tree]

@@ -4,7 +4,7 @@ import cupy as cp
 import numpy as np
 
 from gpuforest.kernels.cuda import nodes as fields
-from gpuforest.kernels.cuda.batch import FIRST_FEATURE, FIRST_ROW, WEIGHTING, Batch
+from gpuforest.kernels.cuda.batch import FIRST_FEATURE, FIRST_ROW, MAX_FEATURES, WEIGHTING, Batch
 from gpuforest.kernels.cuda.runtime import rawkernel, thread_number
 from gpuforest.kernels.layout import Array, Trees
 from gpuforest.kernels.rules import bins, leaves
@@ -39,6 +39,8 @@ def finish_trees(batch: Batch, nodes: Array, members: Array, weighting: Array) -
         members=members,
         leaf_weight=cp.empty(len(leaf_nodes)),
         leaf_value=cp.empty((len(leaf_nodes), batch.targets.shape[1])),
+        keys=batch.keys,
+        max_features=batch.plans[:, MAX_FEATURES].astype(np.int32),
         weighting=weighting,
         factors=batch.factors,
     )
@@ -68,9 +70,7 @@ def _write_tests(
         place = places[number]
         first_bin = first_bins[plans[node[fields.TREE], FIRST_FEATURE] + node[fields.FEATURE]]
         feature[place] = int32(node[fields.FEATURE])
-        threshold[place] = bins.threshold_between(
-            bounds, first_bin, node[fields.LAST_LEFT], node[fields.FIRST_RIGHT]
-        )
+        threshold[place] = bins.threshold_between(bounds, first_bin, node[fields.LAST_LEFT], node[fields.FIRST_RIGHT])
         missing_left[place] = node[fields.MISSING_GOES_LEFT] > 0
 
 

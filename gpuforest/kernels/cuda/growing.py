@@ -4,7 +4,7 @@ import cupy as cp
 import numpy as np
 
 from gpuforest.kernels.cuda import nodes as fields
-from gpuforest.kernels.cuda.batch import MIN_GAIN, MIN_LEAF_WEIGHT, WEIGHTING, Batch, pack
+from gpuforest.kernels.cuda.batch import MIN_GAIN, MIN_LEAF_WEIGHT, VERSION, WEIGHTING, Batch, pack
 from gpuforest.kernels.cuda.block import WARP
 from gpuforest.kernels.cuda.bootstrap import draw_bags
 from gpuforest.kernels.cuda.finishing import finish_trees
@@ -33,9 +33,7 @@ def _grow_nodes(batch: Batch, members: Array, first_member: Array, most_leaves: 
 
     tree_data = batch.plans, batch.floors, batch.factors
     row_data = batch.channels, batch.n_quadratic, batch.row_weight, members
-    _plant.on_threads(
-        n_trees, *tree_data, batch.terms, *row_data, first_member, batch.keys, nodes, queues, counters
-    )
+    _plant.on_threads(n_trees, *tree_data, batch.terms, *row_data, first_member, batch.keys, nodes, queues, counters)
     by_feature = batch.codes, np.False_
     by_row = (batch.codes_by_row, np.True_) if len(batch.codes_by_row) else by_feature
     while True:
@@ -47,7 +45,7 @@ def _grow_nodes(batch: Batch, members: Array, first_member: Array, most_leaves: 
             (choose_large_cuts, queues[fields.LARGE], n_large, BLOCK, by_feature),
             (choose_small_cuts, queues[fields.SMALL], n_small, WARP, by_row),
         ):
-            choose_cuts.on_blocks(size, threads, queue, nodes, *tree_data, *codes, *row_data, lanes, notes)
+            choose_cuts.on_blocks(size, threads, queue, nodes, *tree_data, *codes, *row_data, batch.score, lanes, notes)
             split_nodes.on_blocks(
                 size, threads, queue, nodes, batch.plans, *codes, members, spare, next_queues, counters
             )
@@ -81,8 +79,7 @@ def _plant(
             floors[tree, MIN_LEAF_WEIGHT] *= weight
             floors[tree, MIN_GAIN] *= weight
         if terms[0] >= 0:
-            roots.scale_by_root_impurity(
-                factors[tree], terms, n_quadratic, channels, members, start, stop, row_weight
-            )
+            values = channels[plans[tree, VERSION]]
+            roots.scale_by_root_impurity(factors[tree], terms, n_quadratic, values, members, start, stop, row_weight)
         fields.fill_node(nodes[tree], tree, start, stop - start, 0, keys[tree])
         fields.enqueue(tree, nodes[tree], plans[tree], queues, counters)

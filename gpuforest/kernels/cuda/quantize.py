@@ -12,9 +12,7 @@ from gpuforest.kernels.rules.scalars import INFINITY, float64, int64
 STAKE, TOTAL = range(2)  # what is noted of each channel
 
 
-def quantize_weights(
-    node: Array, members: Array, row_weight: Array, lanes: Array, shared: Array
-) -> tuple[float, int]:
+def quantize_weights(node: Array, members: Array, row_weight: Array, lanes: Array, shared: Array) -> tuple[float, int]:
     """Return the node's scale, and its weight in fixed point."""
     first = node[START] + int64(jit.threadIdx.x)
     stop = node[START] + node[N_MEMBERS]

@@ -53,9 +53,7 @@ def _average(leaves: Array, tree_weights: Array, values: Array, means: Array, n_
     if row < len(means):
         total = float64(0)
         for tree in range(len(leaves)):
-            total += rounded_wide(
-                rules.tree_weight(tree_weights, tree, row) * values[leaves[tree, row], column]
-            )
+            total += rounded_wide(rules.tree_weight(tree_weights, tree, row) * values[leaves[tree, row], column])
         means[row, column] = total / rules.total_tree_weight(tree_weights, row, len(leaves))
 
 
@@ -92,9 +90,7 @@ def _spread_weights(
         share = rules.tree_weight(tree_weights, tree, row) / total / leaf_weight[leaf]
         if share > 0:
             for i in range(first_member[leaf] + int64(jit.threadIdx.x), first_member[leaf + 1], WARP):
-                sums[row, places[members[i, 0]]] += rules.row_share(
-                    members, i, row_weights[weighting[tree]], share
-                )
+                sums[row, places[members[i, 0]]] += rules.row_share(members, i, row_weights[weighting[tree]], share)
         jit.syncthreads()
 
 

@@ -23,19 +23,17 @@ def _compiled(function: Any, device: bool) -> Any:
     def convert(value: Any) -> Any:
         if isinstance(value, FunctionType) and value.__module__.startswith("gpuforest."):
             return _device_function(value)
+        if isinstance(value, np.ufunc):
+            return getattr(cp, value.__name__)
         if isinstance(value, ModuleType) and value.__name__.startswith("gpuforest."):
-            return SimpleNamespace(
-                **{name: convert(getattr(value, name)) for name in names if hasattr(value, name)}
-            )
+            return SimpleNamespace(**{name: convert(getattr(value, name)) for name in names if hasattr(value, name)})
         return value
 
     scope = function.__globals__
     scope = scope | {name: convert(scope[name]) for name in names if name in scope}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "cupyx.jit.rawkernel is experimental")
-        return jit.rawkernel(device=device)(
-            FunctionType(function.__code__, scope, closure=function.__closure__)
-        )
+        return jit.rawkernel(device=device)(FunctionType(function.__code__, scope, closure=function.__closure__))
 
 
 @functools.cache

@@ -6,12 +6,13 @@ from gpuforest.kernels.cuda import batch
 from gpuforest.kernels.cuda import nodes as fields
 from gpuforest.kernels.cuda.block import block_max, block_sums
 from gpuforest.kernels.cuda.histograms import CUTS, HISTOGRAM_SIZE, add_scores, fill_histograms, own_best_cut
-from gpuforest.kernels.cuda.quantize import STAKE, TOTAL, quantize_channels, quantize_weights
+from gpuforest.kernels.cuda.quantize import STAKE, quantize_channels, quantize_weights
 from gpuforest.kernels.cuda.runtime import rawkernel
 from gpuforest.kernels.layout import Array
 from gpuforest.kernels.rules import draws, fixed_point, splits
 from gpuforest.kernels.rules.bins import MISSING
 from gpuforest.kernels.rules.scalars import INFINITY, float32, float64, int32, int64, uint32, uint64
+from gpuforest.kernels.rules.scores import QUADRATIC, partner_of
 
 
 def _choose_cut_kernel(max_slots: int) -> rawkernel:
@@ -30,6 +31,7 @@ def _choose_cut_kernel(max_slots: int) -> rawkernel:
         n_quadratic: int,
         row_weights: Array,
         members: Array,
+        kind: int,
         lanes: Array,
         all_notes: Array,
     ) -> None:
@@ -51,7 +53,16 @@ def _choose_cut_kernel(max_slots: int) -> rawkernel:
 
         scale, weight = quantize_weights(node, members, row_weight, lanes, shared)
         top_stake = quantize_channels(
-            node, members, row_weight, scale, channels, n_quadratic, factors[tree], lanes, notes, shared
+            node,
+            members,
+            row_weight,
+            scale,
+            channels[plan[batch.VERSION]],
+            n_quadratic,
+            factors[tree],
+            lanes,
+            notes,
+            shared,
         )
         shift = fixed_point.narrowing_shift(weight)
         w_total = int32(weight >> int64(shift))
@@ -66,18 +77,17 @@ def _choose_cut_kernel(max_slots: int) -> rawkernel:
             if thread < n_slots:
                 feature = draws.draw_feature(key, drawn + thread, n_features, plan[batch.LOW_BITS])
                 columns[thread] = _column_of(plan, feature, by_row)
+            first = True
             for channel in range(int32(len(notes))):
-                share = fixed_point.channel_share(notes[channel, STAKE], top_stake)
+                partner = partner_of(channel, kind)
+                share = fixed_point.channel_share(max(notes[channel, STAKE], notes[partner, STAKE]), top_stake)
                 if channel == 0 or share > 0:
                     step = _row_step(plan, by_row)
-                    fill_histograms(
-                        histograms, columns, n_slots, codes, step, node, members, lanes, channel, shift
-                    )
-                    s_total = int32(int64(notes[channel, TOTAL]) >> int64(shift))
-                    quadratic = channel < n_quadratic
-                    add_scores(
-                        scores, histograms, n_slots, n_rows, w_total, s_total, share, quadratic, channel == 0
-                    )
+                    fill_histograms(histograms, columns, n_slots, codes, step, node, members, lanes, channel, shift)
+                if share > 0 and partner <= channel:
+                    own = int64(QUADRATIC) if channel < n_quadratic else kind
+                    add_scores(scores, histograms, n_slots, n_rows, w_total, notes, shift, channel, own, share, first)
+                    first = False
             min_leaf = int32(plan[batch.MIN_LEAF])
             score, place = own_best_cut(scores, histograms, n_slots, n_rows, min_leaf, w_total, least_weight)
             if score > best:
@@ -90,20 +100,15 @@ def _choose_cut_kernel(max_slots: int) -> rawkernel:
         rank = int64(-block_max(-float64(best_rank) if float64(best) == top else -INFINITY, shared))
         if thread == 0:
             node[fields.FEATURE] = int64(-1)
-            if (
-                top >= 0
-                and splits.gain_of(top, w_total, top_stake, scale, shift) >= floors[tree, batch.MIN_GAIN]
-            ):
-                node[fields.FEATURE] = int64(
-                    draws.draw_feature(key, rank // CUTS, n_features, plan[batch.LOW_BITS])
-                )
+            if top >= 0 and splits.gain_of(top, w_total, top_stake, scale, shift) >= floors[tree, batch.MIN_GAIN]:
+                node[fields.FEATURE] = int64(draws.draw_feature(key, rank // CUTS, n_features, plan[batch.LOW_BITS]))
                 node[fields.LAST_LEFT] = rank % CUTS
 
     return choose_cut
 
 
 choose_small_cuts = _choose_cut_kernel(1)
-choose_large_cuts = _choose_cut_kernel(7)  # fills the 48 KB of shared memory that every GPU has
+choose_large_cuts = _choose_cut_kernel(6)  # fills the 48 KB of shared memory that every GPU has
 
 
 def _row_step(plan: Array, by_row: bool) -> int:
@@ -177,7 +182,5 @@ def split_nodes(
             child = left + int64(side)
             size = n_rows - n_left if side else n_left
             key = draws.child_key(uint64(node[fields.KEY]), side)
-            fields.fill_node(
-                nodes[child], node[fields.TREE], start + side * n_left, size, node[fields.DEPTH] + 1, key
-            )
+            fields.fill_node(nodes[child], node[fields.TREE], start + side * n_left, size, node[fields.DEPTH] + 1, key)
             fields.enqueue(child, nodes[child], plan, next_queues, counters)

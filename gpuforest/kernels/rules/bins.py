@@ -68,8 +68,11 @@ def _cut_at_ranks(ordered: Array, n_present: int, ranks: Array, bounds: Array) -
         rank = _rank_among(ranks[k], n_present, len(ordered))
         if rank > start:
             stop = _first_above(ordered, float64(ordered[rank - 1]), rank, n_present)
-            if k + 1 < len(ranks) and _rank_among(ranks[k + 1], n_present, len(ordered)) <= stop:
-                # The tie swallows the next cut, which pays for a bin of its own.
+            following = (
+                _rank_among(ranks[k + 1], n_present, len(ordered)) if k + 1 < len(ranks) else n_present
+            )
+            if following <= stop:
+                # The tie swallows the next cut, or the last bin, which pays for a bin of its own.
                 tie = _start_of_tie(ordered, rank - 1, start)
                 n_bins = _add_bin(ordered, start, tie, bounds, n_bins)
                 start = tie

@@ -60,21 +60,32 @@ def _scramble(key: int, value: int) -> int:
     return uint32(x >> uint32(16))
 
 
-def shuffle(key: int, number: int, n_features: int, low_bits: int) -> int:
-    """Permute a range a little longer than `n_features`, by six additive Feistel rounds."""
+def n_rounds(low_bits: int) -> int:
+    """Two numbers keep their distance through a round once in 2**low_bits, so short halves need more."""
+    return max(int32(3), int32(8 - low_bits))
+
+
+def shuffle_round(key: int, turn: int, number: int, n_features: int, low_bits: int) -> int:
+    """Two additive Feistel steps, one for each half of the number."""
     bits = uint32(low_bits)
-    mask = uint32((uint32(1) << bits) - uint32(1))
+    n_low = uint32(uint32(1) << bits)
+    mask = uint32(n_low - uint32(1))
     n_high = uint32(max(uint32((uint32(n_features) + mask) >> bits), uint32(4)))
     low = uint32(uint32(number) & mask)
     high = uint32(uint32(number) >> bits)
-    round_key = uint32(key)
-    for _ in range(3):
-        high = uint32(high + (uint32(_scramble(round_key, low) * n_high) >> uint32(16)))
-        high = min(high, uint32(high - n_high))  # modulo n_high: the difference wraps if it is negative
-        round_key = uint32(round_key * uint32(0x9E3779B9) + uint32(1))
-        low = uint32(uint32(low + (uint32(_scramble(round_key, high) << bits) >> uint32(16))) & mask)
-        round_key = uint32(round_key * uint32(0x9E3779B9) + uint32(1))
-    return int32(uint32(high << bits) | low)
+    keys = mix(key, turn)
+    high = uint32(high + (uint32(_scramble(uint32(keys), low) * n_high) >> uint32(16)))
+    high = min(high, uint32(high - n_high))  # modulo n_high: the difference wraps if it is negative
+    low = uint32(low + (uint32(_scramble(uint32(keys >> uint64(32)), high) * n_low) >> uint32(16)))
+    return int32(uint32(high * n_low) | uint32(low & mask))
+
+
+def shuffle(key: int, number: int, n_features: int, low_bits: int) -> int:
+    """Permute a range a little longer than `n_features`."""
+    shuffled = int32(number)
+    for turn in range(n_rounds(low_bits)):
+        shuffled = shuffle_round(key, turn, shuffled, n_features, low_bits)
+    return shuffled
 
 
 def settle(key: int, shuffled: int, n_features: int, low_bits: int) -> int:

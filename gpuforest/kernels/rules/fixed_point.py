@@ -11,6 +11,7 @@ CHUNK_ROWS = 8192
 _BUDGET = float64(2.0**30)
 _UNITS = float64(2.0**22)
 _LEAST_SPAN = float64(2.0**-480)  # its square is still a normal number
+_LEAST_MASS = float64(2.0**-20)  # a bin of a distribution that holds less in every row is empty
 _LEAST_SHARE = float64(2.0**-30)  # keeps scores clear of denormals, which the GPU flushes to zero
 
 
@@ -51,19 +52,19 @@ def fixed_channel(scaled_weight: float, z: float, origin: float, stretch: float)
 
 
 def channel_origin(low: float, quadratic: bool) -> float:
-    """Entropy needs the shares as they are; the quadratic score is blind to an offset."""
+    """Only the quadratic score is blind to an offset."""
     return low if quadratic else float64(0)
 
 
 def channel_span(low: float, high: float, quadratic: bool) -> float:
     """The range that fixed point must cover, or 0 for a channel that is constant in the node."""
-    if high - low < _LEAST_SPAN:
+    if high - low < _LEAST_SPAN or (not quadratic and high < _LEAST_MASS):
         return float64(0)
     return high - low if quadratic else float64(1)
 
 
 def channel_stretch(span: float) -> float:
-    return float64(1) / span if span > 0 else float64(0)
+    return float64(1) / span if span > 0 else float64(1)
 
 
 def channel_stake(span: float, factor: float) -> float:

@@ -57,9 +57,7 @@ def weighted_mean(
     return min(max(total / weight, low), high)
 
 
-def summarize_leaf(
-    members: Array, start: int, stop: int, row_weight: Array, targets: Array, means: Array
-) -> float:
+def summarize_leaf(members: Array, start: int, stop: int, row_weight: Array, targets: Array, means: Array) -> float:
     """Fill in the means of the targets, and return the leaf's weight."""
     weight = total_weight(members, start, stop, row_weight)
     for column in range(len(means)):

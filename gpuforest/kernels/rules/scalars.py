@@ -1,4 +1,4 @@
-"""Casts and constants that mean the same on both devices."""
+"""Casts, constants and exact operations that mean the same on both devices."""
 
 from typing import Any
 
@@ -14,6 +14,7 @@ float32: Any = np.float32
 float64: Any = np.float64
 
 INFINITY = float64(np.inf)
+ROOT_HALF = float32(0.5**0.5)
 _LARGEST = float32(2.0**127)
 
 
@@ -25,3 +26,17 @@ def rounded(product: float) -> float:
 def rounded_wide(product: float) -> float:
     """`rounded`, for float64 beyond the range of float32."""
     return min(product, float64(1e308))
+
+
+def split_exponent(x: float) -> tuple[float, int]:
+    """A float32 from 2**-32 to 2**31 as `mantissa * 2**exponent`, the mantissa in [ROOT_HALF, 2 * ROOT_HALF)."""
+    small = x < ROOT_HALF
+    mantissa = x * float32(2.0**32) if small else x
+    exponent = int32(-32) if small else int32(0)
+    for level in range(5):
+        bits = int32(16 >> level)
+        power = float32(int32(1) << bits)
+        large = mantissa >= power * ROOT_HALF
+        mantissa = mantissa / power if large else mantissa
+        exponent = int32(exponent + bits) if large else exponent
+    return rounded(mantissa), exponent

@@ -3,11 +3,20 @@
 A score is the gain times the node's weight, in float32. Channels are added up in order.
 """
 
-from gpuforest.kernels.rules.scalars import float32, int32, rounded
+from numpy import sqrt
 
-_ROOT_HALF = float32(0.5**0.5)
+from gpuforest.kernels.rules.scalars import float32, int32, rounded, split_exponent
+
+QUADRATIC, ENTROPY, HELLINGER, GAUSSIAN = range(4)  # the last two read channels in pairs
+
+LEAST_VARIANCE = float32(2.0**-22)  # below this, a variance is rounding error
 _LN_2 = 0.6931471805599453
 _C1, _C3, _C5, _C7 = (float32(2 / (power * _LN_2)) for power in (1, 3, 5, 7))
+
+
+def partner_of(channel: int, score: int) -> int:
+    """The other channel of a pair, or the channel itself."""
+    return channel if score <= ENTROPY else channel ^ 1
 
 
 def _at_least_one(count: int) -> float:
@@ -23,17 +32,8 @@ def quadratic_score(w_left: int, s_left: int, w_total: int, s_total: int, share:
 
 
 def log2(x: float) -> float:
-    """A float32 logarithm for 2**-32 <= x < 2**31. The devices' own disagree in the last bit."""
-    small = x < _ROOT_HALF
-    mantissa = x * float32(2.0**32) if small else x
-    exponent = int32(-32) if small else int32(0)
-    for level in range(5):
-        bits = int32(16 >> level)
-        power = float32(int32(1) << bits)
-        large = mantissa >= power * _ROOT_HALF
-        mantissa = mantissa / power if large else mantissa
-        exponent = int32(exponent + bits) if large else exponent
-    mantissa = rounded(mantissa)
+    """A float32 logarithm for 2**-32 <= x <= 2**31. The devices' own disagree in the last bit."""
+    mantissa, exponent = split_exponent(x)
     s = (mantissa - float32(1)) / (mantissa + float32(1))
     square = s * s
     series = _C1 + rounded(square * (_C3 + rounded(square * (_C5 + rounded(square * _C7)))))
@@ -49,3 +49,32 @@ def entropy_score(w_left: int, s_left: int, w_total: int, s_total: int, share: f
     rarity = float32(w_total) / _at_least_one(s_total)
     bits = _surprise(w_left, s_left, rarity) + _surprise(w_total - w_left, s_total - s_left, rarity)
     return rounded(bits * float32(w_total) * share)
+
+
+def _overlap(weight: int, mass: int, root_mass: int) -> float:
+    return rounded(float32(int32(root_mass)) * sqrt(float32(int32(mass)) / _at_least_one(weight)))
+
+
+def hellinger_score(w_left: int, s_left: int, r_left: int, w_total: int, s_total: int, r_total: int) -> float:
+    """From the sums of a bin's masses and of their roots.
+
+    A gain can be negative here, so the parent's term, which is the same for every cut, is left out.
+    """
+    both = _overlap(w_left, s_left, r_left) + _overlap(w_total - w_left, s_total - s_left, r_total - r_left)
+    return rounded(both * float32(w_total))
+
+
+def _variance(weight: int, values: int, squares: int) -> float:
+    mean = float32(int32(values)) / _at_least_one(weight)
+    return max(float32(int32(squares)) / _at_least_one(weight) - rounded(mean * mean), LEAST_VARIANCE)
+
+
+def _narrowing(weight: int, values: int, squares: int, parent: float) -> float:
+    return rounded(float32(int32(weight)) * log2(parent / _variance(weight, values, squares)))
+
+
+def gaussian_score(w_left: int, s_left: int, q_left: int, w_total: int, s_total: int, q_total: int) -> float:
+    """From the sums of the first and second moments: how much narrower the sides' Gaussians are, in bits."""
+    parent = _variance(w_total, s_total, q_total)
+    right = _narrowing(w_total - w_left, s_total - s_left, q_total - q_left, parent)
+    return rounded((_narrowing(w_left, s_left, q_left, parent) + right) * float32(w_total))
