@@ -51,9 +51,7 @@ def _plan(options: argparse.Namespace, machine: Machine) -> dict[str, list[tuple
     plan = {}
     for name, members in cases.sections(bool(machine.gpu), options.data).items():
         wanted = {one for case in members if chosen(name, case.name) for one in (case.name, case.baseline)}
-        plan[name] = [
-            (case.name, case.baseline, partial(run_case, case)) for case in members if case.name in wanted
-        ]
+        plan[name] = [(case.name, case.baseline, partial(run_case, case)) for case in members if case.name in wanted]
     plan |= {name: [(name, None, run)] for name, run in PROGRAMS.items() if chosen(name)}
     return {name: jobs for name, jobs in plan.items() if jobs}
 

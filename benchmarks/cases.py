@@ -92,9 +92,7 @@ def _serving() -> list[Case]:
 
 
 def _uncertainty(drug: Case, panel: Case) -> list[Case]:
-    case = partial(
-        Case, operations=(do.FIT, do.WEIGHTS, do.QUANTILES, do.INTERVALS), peers=("quantile-forest",)
-    )
+    case = partial(Case, operations=(do.FIT, do.WEIGHTS, do.QUANTILES, do.INTERVALS), peers=("quantile-forest",))
     two_classes = partial(workloads.classes, 2)
     return [
         case("drug-quantiles", drug.size, drug.settings),
@@ -107,10 +105,7 @@ def _joint() -> list[Case]:
     cases = []
     for name, size, trees in ("small", _DRUG, 500), ("large", Size(100_000, 100, 20_000), 20):
         plain = Case(f"regression-{name}", size, Settings(trees), peers=())
-        cases += (
-            plain,
-            Case(f"joint-{name}", size, Settings(trees, joint=True), peers=(), baseline=plain.name),
-        )
+        cases += (plain, Case(f"joint-{name}", size, Settings(trees, joint=True), peers=(), baseline=plain.name))
     return cases
 
 

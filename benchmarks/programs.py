@@ -89,7 +89,4 @@ def _time(result: Result, code: str, environment: dict[str, str] | None = None, 
     return result
 
 
-PROGRAMS: dict[str, Callable[[Machine, float], tuple[str, list[Result]]]] = {
-    "commands": commands,
-    "startup": startup,
-}
+PROGRAMS: dict[str, Callable[[Machine, float], tuple[str, list[Result]]]] = {"commands": commands, "startup": startup}

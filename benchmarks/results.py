@@ -40,9 +40,7 @@ def set_ratios(results: list[Result]) -> None:
     """Compare each row with the other contenders' at the same case and operation."""
     for row in results:
         rivals = [
-            other
-            for other in results
-            if (other.case, other.operation) == (row.case, row.operation) and other.has_time
+            other for other in results if (other.case, other.operation) == (row.case, row.operation) and other.has_time
         ]
         for ours in (other for other in rivals if other.contender == GpuforestCpu.label and len(rivals) > 1):
             row.times_gpuforest_cpu = row.seconds / ours.seconds

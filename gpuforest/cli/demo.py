@@ -24,8 +24,7 @@ _TABLE_FILES = "features.csv", "responses.csv", "new_features.csv", "new_respons
 
 def demo(
     out: Annotated[
-        Path | None,
-        Option(metavar="DIR", help="Keep the tables, the model and the predictions in this folder."),
+        Path | None, Option(metavar="DIR", help="Keep the tables, the model and the predictions in this folder.")
     ] = None,
     seed: options.Seed = Settings.seed,
     device: options.Device = "auto",
@@ -51,10 +50,7 @@ def demo(
         )
         predictions = panel.predict(new, device=device, n_jobs=jobs, progress=progress)
 
-    say(
-        f"1. Fit a synthetic screen of {known.shape[1]} genes. Viability under {_THRESHOLD} is sensitive.",
-        "bold",
-    )
+    say(f"1. Fit a synthetic screen of {known.shape[1]} genes. Viability under {_THRESHOLD} is sensitive.", "bold")
     show_panel(panel)
     say()
     say(f"2. Predict {len(new)} new samples. Here are the first two.", "bold")
@@ -62,10 +58,7 @@ def demo(
         truth=[screen.responses.at[row.sample, row.drug] for row in predictions.itertuples()]
     ).dropna(subset="truth")
     _show_predictions(checked[checked["sample"].isin(new.index[:2])])
-    say(
-        f"3. Check against the truth. Intervals and sets should cover about {1 - panel.settings.alpha:.0%}.",
-        "bold",
-    )
+    say(f"3. Check against the truth. Intervals and sets should cover about {1 - panel.settings.alpha:.0%}.", "bold")
     _show_checks(checked, panel, screen)
 
     if not out:

@@ -35,8 +35,7 @@ def fit(
     ],
     out: Annotated[Path, Option(help="The model file to write.")],
     drugs: Annotated[
-        list[str] | None,
-        Option(metavar="NAMES", help="Fit only these, separated by commas.", show_default="all drugs"),
+        list[str] | None, Option(metavar="NAMES", help="Fit only these, separated by commas.", show_default="all drugs")
     ] = None,
     method: Annotated[
         Method,
@@ -46,13 +45,10 @@ def fit(
             rich_help_panel=_MODEL,
         ),
     ] = Settings.method,
-    genes: Annotated[
-        int, Option(help="Genes to pick per drug, by mRMR.", rich_help_panel=_MODEL)
-    ] = Settings.genes,
+    genes: Annotated[int, Option(help="Genes to pick per drug, by mRMR.", rich_help_panel=_MODEL)] = Settings.genes,
     trees: Annotated[int, Option(help="Trees per drug.", rich_help_panel=_MODEL)] = Settings.trees,
     alpha: Annotated[
-        float,
-        Option(help="Error rate of intervals and sets: 0.1 gives 90% coverage.", rich_help_panel=_MODEL),
+        float, Option(help="Error rate of intervals and sets: 0.1 gives 90% coverage.", rich_help_panel=_MODEL)
     ] = Settings.alpha,
     score: Annotated[
         Score,

@@ -8,16 +8,10 @@ from typer import Option
 _COMPUTING = "Computing"
 
 Features = Annotated[
-    Path,
-    Option(help="CSV or TSV, plain or .gz: a row per sample, with its id first and then a column per gene."),
+    Path, Option(help="CSV or TSV, plain or .gz: a row per sample, with its id first and then a column per gene.")
 ]
-Seed = Annotated[
-    int, Option(help="The same seed gives the same result, on any device.", rich_help_panel=_COMPUTING)
-]
+Seed = Annotated[int, Option(help="The same seed gives the same result, on any device.", rich_help_panel=_COMPUTING)]
 Device = Annotated[
-    Literal["auto", "cpu", "cuda"],
-    Option(help="'auto' takes a usable GPU, else the CPU.", rich_help_panel=_COMPUTING),
+    Literal["auto", "cpu", "cuda"], Option(help="'auto' takes a usable GPU, else the CPU.", rich_help_panel=_COMPUTING)
 ]
-Jobs = Annotated[
-    int | None, Option(help="CPU threads.", show_default="all cores", rich_help_panel=_COMPUTING)
-]
+Jobs = Annotated[int | None, Option(help="CPU threads.", show_default="all cores", rich_help_panel=_COMPUTING)]

@@ -26,9 +26,7 @@ class ConformalClassifier(ConformalPredictor):
         by class only for "mondrian". It is the whole calibrated state: assign it to restore a calibration.
     """
 
-    _METHOD_OF_SCORE: ClassVar[dict[str, str]] = dict.fromkeys(
-        ["true_class", "summation", "mondrian"], "predict_proba"
-    )
+    _METHOD_OF_SCORE: ClassVar[dict[str, str]] = dict.fromkeys(["true_class", "summation", "mondrian"], "predict_proba")
 
     def __init__(self, estimator: Any, alpha: float = 0.1, score: str = "true_class") -> None:
         super().__init__(estimator, alpha, score)

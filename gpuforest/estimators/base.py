@@ -64,13 +64,7 @@ class BaseForest(BaseEstimator, ABC):
         return range(parameters.count("n_estimators", self.n_estimators, 1, parameters.MAX_TREES))
 
     def _recipe(
-        self,
-        X: Any,
-        targets: np.ndarray,
-        criterion: Criterion,
-        n_rows: int,
-        total_weight: float,
-        **options: Any,
+        self, X: Any, targets: np.ndarray, criterion: Criterion, n_rows: int, total_weight: float, **options: Any
     ) -> Recipe:
         return Recipe(
             X=X,
@@ -135,9 +129,7 @@ class BaseForest(BaseEstimator, ABC):
 
         def nodes_within_trees() -> Any:
             trees = forest.trees
-            return reader.device.put(
-                node_of_leaf(trees) - np.repeat(trees.first_node[:-1], np.diff(trees.first_leaf))
-            )
+            return reader.device.put(node_of_leaf(trees) - np.repeat(trees.first_node[:-1], np.diff(trees.first_leaf)))
 
         return like(forest.derived("leaf_nodes", reader.device, nodes_within_trees)[reader.leaves(X)], X)
 

@@ -122,9 +122,7 @@ class RandomForestClassifier(ClassifierMixin, DropInForest):
 
     def _shares(self, reader: Reader, X: Any) -> list[Any]:
         means = reader.means(X)
-        return [
-            reader.device.xp.ascontiguousarray(means[:, part.start : part.stop]) for part in self._columns()
-        ]
+        return [reader.device.xp.ascontiguousarray(means[:, part.start : part.stop]) for part in self._columns()]
 
     def _score_out_of_bag(self, reader: Reader, X: Any, scored: np.ndarray) -> None:
         """A scoring function gets positions in `classes_`, not labels, as in scikit-learn."""

@@ -36,9 +36,7 @@ class DropInForest(BaseForest):
     def _new_trees(self) -> range:
         wanted, kept = super()._new_trees(), self._forest.n_trees if self._is_warm() else 0
         if len(wanted) < kept:
-            raise ValueError(
-                f"n_estimators={len(wanted)} is fewer than the {kept} trees that warm_start keeps."
-            )
+            raise ValueError(f"n_estimators={len(wanted)} is fewer than the {kept} trees that warm_start keeps.")
         return wanted[kept:]
 
     def _adopt(self, forest: Forest | None, previous: BaseForest) -> None:

@@ -28,9 +28,7 @@ def fit_together(
     fit_params = [{}] * len(forests) if fit_params is None else fit_params
     for name, given in {"Xs": Xs, "ys": ys, "fit_params": fit_params}.items():
         if len(given) != len(forests):
-            raise ValueError(
-                f"{name} needs an entry for each of {len(forests)} forests, but has {len(given)}."
-            )
+            raise ValueError(f"{name} needs an entry for each of {len(forests)} forests, but has {len(given)}.")
     if not forests:
         return
     for forest in forests:

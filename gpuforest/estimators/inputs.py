@@ -40,9 +40,7 @@ def check_features(forest: Any, X: Any, fitting: bool, warm: bool = False) -> An
         X = _with_plain_columns(X)
     layout = "csc" if fitting else "csr"
     with np.errstate(invalid="ignore"):  # the search for infinities starts with a sum, which may overflow
-        return validate_data(
-            forest, X, reset=reset, accept_sparse=layout, dtype=_EXACT, ensure_all_finite="allow-nan"
-        )
+        return validate_data(forest, X, reset=reset, accept_sparse=layout, dtype=_EXACT, ensure_all_finite="allow-nan")
 
 
 def _is_frame(table: Any) -> bool:
@@ -81,9 +79,7 @@ def _check_column_labels(forest: Any, X: Any, reset: bool) -> None:
     elif labels and (known := forest._column_labels) and labels != known:
         positional = [str(position) for position in range(len(known))]
         if sorted(labels) == sorted(known) or positional not in (labels, known):
-            raise ValueError(
-                "The feature names should match those that were passed during fit, in the same order."
-            )
+            raise ValueError("The feature names should match those that were passed during fit, in the same order.")
 
 
 def check_outputs(y: Any, n_rows: int, dtype: Any, name: str = "y") -> np.ndarray:

@@ -20,14 +20,7 @@ from gpuforest.estimators.responses import ResponseForest
 from gpuforest.estimators.sample_weights import distance_weights, in_safe_units, level_of, simple_weights
 
 _SAMPLE_WEIGHTINGS = (None, "simple", "linear", "quadratic")
-_TREE_WEIGHTINGS = (
-    "uniform",
-    "binary",
-    "majority",
-    "binary_sensitive",
-    "majority_sensitive",
-    "binary_minority",
-)
+_TREE_WEIGHTINGS = ("uniform", "binary", "majority", "binary_sensitive", "majority_sensitive", "binary_minority")
 
 
 @saveable
@@ -147,18 +140,13 @@ class JointForest(ResponseForest):
             return simple_weights(levels)
         thresholds = self._rising_thresholds(f"sample_weighting={scheme!r}")
         if len(thresholds) != len(self.classes_) - 1:
-            raise ValueError(
-                f"{len(self.classes_)} classes need {len(self.classes_) - 1} thresholds between them."
-            )
+            raise ValueError(f"{len(self.classes_)} classes need {len(self.classes_) - 1} thresholds between them.")
         return distance_weights(responses[:, 0], levels, thresholds, 1 if scheme == "linear" else 2)
 
     def _voting(self) -> Voting:
         weighting = parameters.choice("tree_weighting", self.tree_weighting, _TREE_WEIGHTINGS)
         rule, _, scope = weighting.partition("_")
-        exempt = {
-            "sensitive": self.classes_ != self.sensitive_class_,
-            "minority": self.classes_ == self.largest_class_,
-        }
+        exempt = {"sensitive": self.classes_ != self.sensitive_class_, "minority": self.classes_ == self.largest_class_}
         hard = parameters.choice("voting", self.voting, ("hard", "soft")) == "hard"
         return Voting(self.n_outputs_, hard, rule, tuple(np.flatnonzero(exempt.get(scope, [])).tolist()))
 
@@ -203,7 +191,5 @@ class JointForest(ResponseForest):
     def __sklearn_tags__(self) -> Any:
         """Neither regressor nor classifier, to scikit-learn: its regressors must not have `predict_proba`."""
         tags = super().__sklearn_tags__()
-        tags.classifier_tags = ClassifierTags(
-            multi_class=self.thresholds is None or np.size(self.thresholds) > 1
-        )
+        tags.classifier_tags = ClassifierTags(multi_class=self.thresholds is None or np.size(self.thresholds) > 1)
         return tags

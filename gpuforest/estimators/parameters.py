@@ -72,9 +72,7 @@ def _max_features(value: Any, n_features: int) -> int:
         return min(int(value), n_features)
     if _is_number(value) and 0 < value <= 1:
         return max(1, int(value * n_features))
-    raise refuse(
-        "max_features", value, "'sqrt', 'log2', None, a positive integer or a share above 0 and at most 1"
-    )
+    raise refuse("max_features", value, "'sqrt', 'log2', None, a positive integer or a share above 0 and at most 1")
 
 
 def _n_draws(forest: Any, n_rows: int, total_weight: float) -> int:
@@ -105,9 +103,7 @@ def tree_limits(forest: Any, n_rows: int, n_features: int, total_weight: float) 
         n_draws=_n_draws(forest, n_rows, total_weight),
         max_features=_max_features(forest.max_features, n_features),
         max_depth=min(depth, MAX_ROWS),
-        min_split=max(
-            2 * min_leaf, _count_or_share("min_samples_split", forest.min_samples_split, 2, n_rows)
-        ),
+        min_split=max(2 * min_leaf, _count_or_share("min_samples_split", forest.min_samples_split, 2, n_rows)),
         min_leaf=min_leaf,
         min_leaf_weight=number("min_weight_fraction_leaf", forest.min_weight_fraction_leaf, 0.5),
         min_gain=number("min_impurity_decrease", forest.min_impurity_decrease),

@@ -130,10 +130,7 @@ class DrugModel:
 
     @classmethod
     def from_document(cls, document: Document, settings: Settings) -> Self:
-        restored = {
-            "forest": from_document(document["forest"]),
-            "balance": ClassBalance(*document["balance"]),
-        }
+        restored = {"forest": from_document(document["forest"]), "balance": ClassBalance(*document["balance"])}
         model = cls(settings, **document | restored)
         shapes = len(set(model.genes)), model.interval_cutoff.shape, model.set_cutoff.shape
         if shapes != (model.forest.n_features_in_, (1,), (2,)):

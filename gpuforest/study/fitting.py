@@ -70,9 +70,7 @@ def fit_panel(
             f"that match {source_of(features)}: {reasons}."
         )
 
-    forests = [
-        _new_forest(data, settings).set_params(device=device, n_jobs=n_jobs) for data in prepared.values()
-    ]
+    forests = [_new_forest(data, settings).set_params(device=device, n_jobs=n_jobs) for data in prepared.values()]
     fit_together(
         forests,
         [data.training_features.to_numpy() for data in prepared.values()],

@@ -13,9 +13,7 @@ from gpuforest.study.drug_model import DrugModel
 from gpuforest.study.samples import SampleMatch
 from gpuforest.study.settings import Settings
 
-Progress = Callable[
-    [str, int, int], None
-]  # called with a stage's name, the steps just finished, and its total
+Progress = Callable[[str, int, int], None]  # called with a stage's name, the steps just finished, and its total
 
 _KIND = "panel"
 
@@ -57,8 +55,7 @@ class Panel:
         if len(absent := genes.difference(features.columns)):
             advice = " It has the genes as rows: transpose it." if absent.isin(features.index).any() else ""
             raise TableError(
-                f"{source} lacks {len(absent)} of the model's {len(genes)} genes: "
-                f"{name_some(absent, 20)}.{advice}"
+                f"{source} lacks {len(absent)} of the model's {len(genes)} genes: {name_some(absent, 20)}.{advice}"
             )
         if features.isna().all(axis=None):
             raise TableError(f"{source} has no values for the model's genes.")

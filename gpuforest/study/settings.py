@@ -29,9 +29,7 @@ class Settings:
                 raise ValueError(f"{name} must be one of {', '.join(get_args(choices))}, but got {value!r}.")
         for name, least in {"genes": 1, "trees": 1, "seed": 0}.items():
             if not (isinstance(value := getattr(self, name), Integral) and least <= int(value) < 2**32):
-                raise ValueError(
-                    f"{name} must be a whole number from {least} to 2**32 - 1, but got {value!r}."
-                )
+                raise ValueError(f"{name} must be a whole number from {least} to 2**32 - 1, but got {value!r}.")
         minimum_calibration_size(self.alpha)  # checks alpha
 
     @property

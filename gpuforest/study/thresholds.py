@@ -11,9 +11,7 @@ from gpuforest.study.settings import Measure
 _HIGHEST_FRACTION = 2  # noise takes a fraction past 1, but hardly a tenth of a drug's responses past this
 
 
-def check_threshold(
-    threshold: float, measure: Measure, responses: pd.DataFrame, drugs: Sequence[str]
-) -> None:
+def check_threshold(threshold: float, measure: Measure, responses: pd.DataFrame, drugs: Sequence[str]) -> None:
     """Raise if `threshold` cannot be meant for these responses.
 
     One drug may well lie wholly on one side of it. A whole table of drugs on one side is taken for

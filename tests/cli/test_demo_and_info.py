@@ -45,8 +45,7 @@ def test_info_from_a_fresh_process():
 
 
 @pytest.mark.parametrize(
-    ("command", "option"),
-    [("demo", "out"), ("fit", "threshold"), ("predict", "features"), ("info", "device")],
+    ("command", "option"), [("demo", "out"), ("fit", "threshold"), ("predict", "features"), ("info", "device")]
 )
 def test_help(run, command, option):
     result = run(f"{command} --help")

@@ -8,10 +8,7 @@ from gpuforest.datasets import make_screen
 from gpuforest.engine.devices import why_no_gpu
 from gpuforest.study import Panel, Settings, fit_panel
 
-FIT = (
-    "fit --features x.csv --responses y.csv --measure viability --threshold 0.5 "
-    "--genes 5 --trees 20 --out m.gpf"
-)
+FIT = "fit --features x.csv --responses y.csv --measure viability --threshold 0.5 --genes 5 --trees 20 --out m.gpf"
 PREDICT = "predict m.gpf --features x.csv --out p.csv"
 
 

@@ -79,8 +79,7 @@ def test_sets_equal_those_from_integer_vote_counts(n_trees, n_classes, score, dt
         groups = [scores[labels == label] if score == "mondrian" else scores for label in range(n_classes)]
         cutoffs = [sorted(own)[math.ceil((len(own) + 1) * (100 - percent) / 100) - 1] for own in groups]
         reference = [
-            [reference_keeps(votes, label, cutoff, score) for label, cutoff in enumerate(cutoffs)]
-            for votes in ballots
+            [reference_keeps(votes, label, cutoff, score) for label, cutoff in enumerate(cutoffs)] for votes in ballots
         ]
         model = ConformalClassifier(GivenProbabilities(range(n_classes)), percent / 100, score)
         np.testing.assert_array_equal(model.calibrate(X[rows], labels).predict_set(X), reference)

@@ -71,8 +71,7 @@ def test_sets_cover(n, promised, repeats, score, tied):
 
 @pytest.mark.parametrize("tied", [False, True])
 @pytest.mark.parametrize(
-    ("sizes", "promised", "repeats"),
-    [([200, 15, 9], [181 / 201, 15 / 16, 9 / 10], 500), ([1999, 499, 299], 0.9, 100)],
+    ("sizes", "promised", "repeats"), [([200, 15, 9], [181 / 201, 15 / 16, 9 / 10], 500), ([1999, 499, 299], 0.9, 100)]
 )
 def test_mondrian_sets_cover_each_class(sizes, promised, repeats, tied):
     rng = np.random.default_rng(0)

@@ -65,13 +65,7 @@ def test_a_newer_format_asks_for_an_upgrade(path):
 
 @pytest.mark.parametrize(
     ("name", "content"),
-    [
-        ("model.json", None),
-        ("model.json", "[]"),
-        ("model.json", '{"format": "1"}'),
-        ("0.npy", None),
-        ("0.npy", ""),
-    ],
+    [("model.json", None), ("model.json", "[]"), ("model.json", '{"format": "1"}'), ("0.npy", None), ("0.npy", "")],
 )
 def test_a_missing_or_malformed_member_is_refused(path, name, content):
     replace_member(path, name, content)

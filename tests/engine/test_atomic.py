@@ -31,9 +31,7 @@ def test_a_write_replaces_the_content_and_keeps_links_and_permissions(tmp_path):
     assert sorted(tmp_path.iterdir()) == [link, target]
 
 
-@pytest.mark.parametrize(
-    ("name", "reason"), [("absent/model", "does not exist"), (".", "not a regular file")]
-)
+@pytest.mark.parametrize(("name", "reason"), [("absent/model", "does not exist"), (".", "not a regular file")])
 def test_a_path_that_cannot_take_a_file_is_refused_with_the_reason(tmp_path, name, reason):
     with pytest.raises(OSError, match=reason):
         write(tmp_path / name, b"new")

@@ -25,9 +25,7 @@ def test_the_number_of_threads_changes_nothing(recipe, n_jobs):
 def test_a_forest_in_a_batch_is_as_if_alone(fast_device, batch):
     batch += [replace(batch[0], seed=1, max_bins=5), replace(batch[0], weights=None)]  # these share an X
     done = []
-    for forest, recipe in zip(
-        grow_forests(batch, choose_device(fast_device, 3), done.append), batch, strict=True
-    ):
+    for forest, recipe in zip(grow_forests(batch, choose_device(fast_device, 3), done.append), batch, strict=True):
         assert_same_forest(forest, grow(recipe))
     assert sum(done) == sum(len(recipe.trees) for recipe in batch)
 
@@ -80,7 +78,5 @@ def test_a_small_memory_pool_keeps_the_forest_on_a_gpu():
 @pytest.mark.parametrize("largest", [1000, 20_000], ids=["the table", "one tree"])
 def test_data_that_cannot_fit_on_the_gpu_is_refused_with_its_sizes(emulator, largest):
     emulator.free_bytes, emulator.largest_allocation = 2_500_000, largest
-    with pytest.raises(
-        MemoryError, match=r"1,200 rows by 2 features need .* MB.* 2\.5 MB free.*device='cpu'"
-    ):
+    with pytest.raises(MemoryError, match=r"1,200 rows by 2 features need .* MB.* 2\.5 MB free.*device='cpu'"):
         grow(make_recipe(1200, 2), "cuda")

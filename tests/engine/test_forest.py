@@ -16,10 +16,7 @@ INDICES = ["first_node", "first_leaf", "first_member", "left", "feature", "membe
 @pytest.fixture
 def load_with(tmp_path):
     """Load a saved forest after changing one of its parts. The file's checksums stay valid."""
-    path, forest = (
-        tmp_path / "model.gpf",
-        JointForest(2, thresholds=[0], max_depth=2, random_state=0, device="cpu"),
-    )
+    path, forest = (tmp_path / "model.gpf", JointForest(2, thresholds=[0], max_depth=2, random_state=0, device="cpu"))
     forest.fit(DATA.X, DATA.targets[:, 0]).save(path)
 
     def load_changed(name, change):

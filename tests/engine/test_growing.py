@@ -36,9 +36,7 @@ def test_many_candidates_are_all_searched_at_each_size_where_the_method_changes(
 
 
 @pytest.mark.parametrize("criterion", CRITERIA)
-@pytest.mark.parametrize(
-    "options", [{"bag_share": 0}, {"bag_share": 0, "weights": "mild", "min_leaf_weight": 0.2}]
-)
+@pytest.mark.parametrize("options", [{"bag_share": 0}, {"bag_share": 0, "weights": "mild", "min_leaf_weight": 0.2}])
 def test_nodes_too_heavy_for_32_bits_take_the_best_cut(fast_device, criterion, options):
     recipe = make_recipe(70_000, 5, criterion, n_trees=1, max_depth=2, **options)
     assert max(audit(recipe, grow(recipe, fast_device))) == 70_000
@@ -60,9 +58,7 @@ def test_the_audit_refuses_a_forest_grown_to_other_limits(change):
 
 
 def test_the_audit_refuses_cuts_chosen_by_another_criterion():
-    gini, entropy = (
-        make_recipe(300, criterion=kind, n_classes=7, max_depth=3) for kind in ("gini", "entropy")
-    )
+    gini, entropy = (make_recipe(300, criterion=kind, n_classes=7, max_depth=3) for kind in ("gini", "entropy"))
     with pytest.raises(AssertionError, match=r"^$|gain|>="):
         audit(gini, grow(entropy))
 
@@ -87,8 +83,7 @@ def test_a_cut_that_meets_a_limit_exactly_is_taken(device, limit, exact):
 
 
 @pytest.mark.parametrize(
-    "pair",
-    [(1.0, np.nextafter(1, 2)), (1.7e308, 1.79e308), (-1.79e308, 1.79e308), (0.0, 5e-324), (-5e-324, 0.0)],
+    "pair", [(1.0, np.nextafter(1, 2)), (1.7e308, 1.79e308), (-1.79e308, 1.79e308), (0.0, 5e-324), (-5e-324, 0.0)]
 )
 def test_a_threshold_parts_neighbouring_and_extreme_values(device, pair):
     threshold = grow(_by_hand([[x] for x in pair], [0, 1]), device).trees.threshold[0]

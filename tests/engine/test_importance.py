@@ -49,9 +49,7 @@ def test_importances_average_each_trees_shares_of_its_gain(recipe):
     forest = grow(recipe)
     gains, roots = gains_by_node(recipe, forest.trees)
     by_feature = gains @ np.eye(forest.n_features)[forest.trees.feature]
-    shares = [
-        tree / tree.sum() for tree, root in zip(by_feature, roots, strict=True) if tree.sum() > 1e-12 * root
-    ]
+    shares = [tree / tree.sum() for tree, root in zip(by_feature, roots, strict=True) if tree.sum() > 1e-12 * root]
     expected = np.mean(shares, axis=0) if shares else np.zeros(forest.n_features)
     np.testing.assert_allclose(impurity_importances(forest), expected, atol=tolerance(recipe))
 

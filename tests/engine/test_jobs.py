@@ -41,9 +41,7 @@ def test_rows_are_drawn_in_proportion_to_their_odds(fast_device, n_rows, weights
 
 
 def test_the_bags_of_neighbouring_trees_and_seeds_are_unrelated():
-    counts = np.vstack(
-        [draw_counts(replace(make_recipe(10_000, n_trees=10), seed=seed)) for seed in range(4)]
-    )
+    counts = np.vstack([draw_counts(replace(make_recipe(10_000, n_trees=10), seed=seed)) for seed in range(4)])
     assert abs(np.corrcoef(counts) - np.eye(40)).max() < 5 / np.sqrt(10_000)
 
 

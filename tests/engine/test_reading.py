@@ -73,9 +73,7 @@ def test_out_of_bag_answers_use_only_the_trees_that_lack_the_row(fast_device, re
 def test_answers_do_not_depend_on_blocks_or_threads(monkeypatch, cells, n_jobs):
     recipe = make_recipe(150, criterion="joint_gini", n_trees=30, min_leaf=10, weights="mild")
     forest, classes = grow(recipe), np.arange(150) % 3
-    reader = Reader(
-        forest, choose_device("cpu", 1), Voting(1, True, "majority"), classes, in_bag_rows(forest)
-    )
+    reader = Reader(forest, choose_device("cpu", 1), Voting(1, True, "majority"), classes, in_bag_rows(forest))
     at_once = read_all(reader, recipe.X, recipe.targets)
     monkeypatch.setitem(reading._BLOCK_CELLS, "cpu", cells)
     in_blocks = read_all(replace(reader, device=choose_device("cpu", n_jobs)), recipe.X, recipe.targets)

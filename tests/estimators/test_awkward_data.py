@@ -5,14 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from gpuforest import RandomForestClassifier
-from tests.estimators.helpers import (
-    answers,
-    column,
-    every_kind,
-    make,
-    one_tree,
-    response_kinds,
-)
+from tests.estimators.helpers import answers, column, every_kind, make, one_tree, response_kinds
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -70,9 +63,7 @@ def test_a_threshold_lies_in_the_middle_of_its_nodes_gap(device):
 def test_nan_learns_its_side(kind, device, sign):
     x = np.r_[0.0:20, [np.nan] * 10]
     y = np.where(x >= 10, 0, 1)
-    assert_array_equal(
-        one_tree(kind, max_depth=1, device=device).fit(column(sign * x), y).predict(column(sign * x)), y
-    )
+    assert_array_equal(one_tree(kind, max_depth=1, device=device).fit(column(sign * x), y).predict(column(sign * x)), y)
 
 
 def test_being_missing_can_be_the_whole_signal(device):

@@ -1,11 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.estimators.helpers import (
-    data_for,
-    every_kind,
-    make,
-)
+from tests.estimators.helpers import data_for, every_kind, make
 
 REFUSED = {
     "n_estimators": [0, 2.0, True, None, 10**12],
@@ -23,16 +19,7 @@ REFUSED = {
     "random_state": [-1, "seed", np.random.default_rng(0)],
     "verbose": [-1, "yes"],
     "warm_start": ["yes"],
-    "class_weight": [
-        "even",
-        np.ones(2),
-        [1, 2],
-        [{}, {}],
-        {0: -1},
-        {0: np.nan},
-        {0: 0, 1: 0},
-        {0: 1, "1": 2},
-    ],
+    "class_weight": ["even", np.ones(2), [1, 2], [{}, {}], {0: -1}, {0: np.nan}, {0: 0, 1: 0}, {0: 1, "1": 2}],
     "ccp_alpha": [0.01],
     "max_samples": [0, 0.0, -0.5, np.inf, "all", 10**10],
     "monotonic_cst": [[1, 0, 0, 0], np.zeros(4)],

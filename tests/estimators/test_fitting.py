@@ -46,14 +46,7 @@ def test_growing_parameters_changed_after_fit_wait_for_the_next(kind):
     X, y = data_for(kind)
     forest = make(kind).fit(X, y)
     expected = answers(clone(forest).fit(X, y), X)
-    changes = {
-        "n_estimators": 2,
-        "max_depth": 1,
-        "bootstrap": False,
-        "max_bins": 2,
-        "random_state": 5,
-        "n_jobs": 3,
-    }
+    changes = {"n_estimators": 2, "max_depth": 1, "bootstrap": False, "max_bins": 2, "random_state": 5, "n_jobs": 3}
     changes |= {"criterion": "entropy", "class_weight": "balanced", "thresholds": [1, 2], "class_share": 1}
     forest.set_params(**{name: value for name, value in changes.items() if hasattr(forest, name)})
     assert_same_answers(answers(forest, X), expected)
@@ -99,9 +92,7 @@ def test_an_oob_scoring_function_gets_class_positions_as_in_scikit_learn():
 
 def test_oob_of_several_outputs_takes_two_classes_each():
     X, y = data_for(RandomForestClassifier)
-    forest = make(RandomForestClassifier, n_estimators=30, oob_score=True).fit(
-        X, np.c_[y + 5, X[:, 1] < 0.5, y]
-    )
+    forest = make(RandomForestClassifier, n_estimators=30, oob_score=True).fit(X, np.c_[y + 5, X[:, 1] < 0.5, y])
     assert forest.oob_decision_function_.shape == (len(y), 2, 3)
     assert forest.oob_score_ > 0.7
     with pytest.raises(ValueError, match="two classes"):

@@ -7,14 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from gpuforest import JointForest, RandomForestClassifier, RandomForestRegressor
-from tests.estimators.helpers import (
-    answers,
-    assert_same_answers,
-    data_for,
-    every_kind,
-    make,
-    one_tree,
-)
+from tests.estimators.helpers import answers, assert_same_answers, data_for, every_kind, make, one_tree
 
 _RNG = np.random.default_rng(0)
 COUNTS = _RNG.integers(0, 4, (40, 3)).astype(float)
@@ -63,9 +56,7 @@ def test_responses_and_weights_come_in_any_form(kind, form):
     X, y = data_for(kind)
     weights = np.arange(1, len(y) + 1)
     given = form(y), form(weights)
-    assert_same_answers(
-        answers(make(kind).fit(X.tolist(), *given), X), answers(make(kind).fit(X, y, weights), X)
-    )
+    assert_same_answers(answers(make(kind).fit(X.tolist(), *given), X), answers(make(kind).fit(X, y, weights), X))
 
 
 def frame_of(values, *dtypes):

@@ -46,11 +46,7 @@ def reference_answers(forest, rows, classes=None, out_of_bag=False):
         probabilities.append((votes if forest.voting == "hard" else shares).mean(axis=0))
         winner = probabilities[-1].round(12).argmax() if classes is None else classes[row]
         say = {"uniform": np.ones_like(votes), "binary": votes, "majority": shares}[rule][:, winner]
-        exempt = {
-            "": False,
-            "sensitive": winner < n_classes - 1,
-            "minority": winner == np.bincount(truth).argmax(),
-        }
+        exempt = {"": False, "sensitive": winner < n_classes - 1, "minority": winner == np.bincount(truth).argmax()}
         predictions.append(np.average(values, weights=None if exempt[scope] or not say.any() else say))
     return predictions, probabilities
 
@@ -143,15 +139,9 @@ def test_unseen_classes_keep_their_columns(thresholds, only_class, scheme):
 
 def test_labels_give_the_classes_and_the_lowest_mean_is_sensitive():
     names = np.array(["resistant", "ambiguous", "effective"])
-    settings = {
-        "thresholds": [0.3, 0.6],
-        "sample_weighting": "linear",
-        "tree_weighting": "majority_sensitive",
-    }
+    settings = {"thresholds": [0.3, 0.6], "sample_weighting": "linear", "tree_weighting": "majority_sensitive"}
     by_thresholds = one_tree(JointForest, max_depth=2, **settings).fit(X, Y)
-    by_labels = one_tree(JointForest, max_depth=2, **settings).fit(
-        X, Y, labels=names[classes_of(Y, [0.3, 0.6])]
-    )
+    by_labels = one_tree(JointForest, max_depth=2, **settings).fit(X, Y, labels=names[classes_of(Y, [0.3, 0.6])])
     assert_array_equal(by_labels.classes_, sorted(names))
     assert by_labels.sensitive_class_ == "effective"
     assert_array_equal(by_labels.predict_class(NEW), names[by_thresholds.predict_class(NEW)])
@@ -200,18 +190,10 @@ def test_a_label_that_was_not_fitted_is_named():
 @pytest.mark.parametrize(
     ("preset", "paper"),
     [
-        (
-            presets.morgoth,
-            {"class_share": 0.5, "max_features": "sqrt", "min_samples_leaf": 10, "max_depth": 20},
-        ),
+        (presets.morgoth, {"class_share": 0.5, "max_features": "sqrt", "min_samples_leaf": 10, "max_depth": 20}),
         (
             presets.sauron_rf,
-            {
-                "class_share": 0,
-                "max_features": 1 / 3,
-                "min_samples_leaf": 15,
-                "tree_weighting": "binary_sensitive",
-            },
+            {"class_share": 0, "max_features": 1 / 3, "min_samples_leaf": 15, "tree_weighting": "binary_sensitive"},
         ),
     ],
 )

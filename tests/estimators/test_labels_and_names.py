@@ -7,14 +7,7 @@ from numpy.testing import assert_array_equal
 
 from gpuforest import JointForest, RandomForestClassifier, RandomForestRegressor
 from gpuforest.conformal import ConformalClassifier, ConformalRegressor
-from tests.estimators.helpers import (
-    column,
-    data_for,
-    every_kind,
-    make,
-    methods_on_rows,
-    one_tree,
-)
+from tests.estimators.helpers import column, data_for, every_kind, make, methods_on_rows, one_tree
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

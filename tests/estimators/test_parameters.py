@@ -7,15 +7,7 @@ from sklearn import ensemble
 from sklearn.utils.class_weight import compute_sample_weight
 
 from gpuforest import JointForest, RandomForestClassifier, RandomForestRegressor
-from tests.estimators.helpers import (
-    ONE_TREE,
-    answers,
-    assert_same_answers,
-    data_for,
-    drop_in_kinds,
-    make,
-    one_tree,
-)
+from tests.estimators.helpers import ONE_TREE, answers, assert_same_answers, data_for, drop_in_kinds, make, one_tree
 
 LIMITS = [
     {"max_depth": 2},
@@ -50,9 +42,7 @@ def assert_tree_is_scikit_learns(kind, settings, device, n_rows, n_outputs=1, n_
 @pytest.mark.parametrize(("kind", "criterion"), CRITERIA)
 @pytest.mark.parametrize(("n_outputs", "n_classes"), [(1, 2), (1, 3), (2, 3)])
 def test_limits_give_scikit_learns_tree(fast_device, kind, criterion, limit, n_outputs, n_classes):
-    assert_tree_is_scikit_learns(
-        kind, limit | {"criterion": criterion}, fast_device, 60, n_outputs, n_classes
-    )
+    assert_tree_is_scikit_learns(kind, limit | {"criterion": criterion}, fast_device, 60, n_outputs, n_classes)
 
 
 @pytest.mark.parametrize(("limit", "criterion"), list(zip(LIMITS, CRITERIA * 3, strict=False)), ids=str)
@@ -61,9 +51,7 @@ def test_limits_give_scikit_learns_tree_on_cuda(cuda, limit, criterion):
 
 
 @pytest.mark.parametrize(
-    "class_weight",
-    ["balanced", "balanced_subsample", {0: 3.3, 2: 0.4}, {0: 2.1, 1: 1, 2: 0.7, 9: 5}],
-    ids=str,
+    "class_weight", ["balanced", "balanced_subsample", {0: 3.3, 2: 0.4}, {0: 2.1, 1: 1, 2: 0.7, 9: 5}], ids=str
 )
 def test_class_weight_without_a_bootstrap_gives_scikit_learns_tree(device, class_weight):
     settings = {"class_weight": class_weight, "max_depth": 1, "criterion": "log_loss"}
@@ -96,14 +84,10 @@ def test_balanced_subsample_balances_each_bag(device):
     forest = make(RandomForestClassifier, n_estimators=2, class_weight="balanced_subsample", device=device)
     for tree, bag in zip(forest.fit(X, y), forest.estimators_samples_, strict=True):
         weights, left = compute_sample_weight("balanced", y[bag]), X[bag, 0] == 0
-        assert tree.predict_proba([[0]])[0, 1] == pytest.approx(
-            np.average(y[bag][left], weights=weights[left])
-        )
+        assert tree.predict_proba([[0]])[0, 1] == pytest.approx(np.average(y[bag][left], weights=weights[left]))
 
 
-@pytest.mark.parametrize(
-    ("size", "weight"), [(None, 3), (12, 3), (70, None), (0.55, None), (0.5, 3), (1.5, None)]
-)
+@pytest.mark.parametrize(("size", "weight"), [(None, 3), (12, 3), (70, None), (0.55, None), (0.5, 3), (1.5, None)])
 def test_max_samples_draws_as_many_rows_as_scikit_learn(device, size, weight):
     X, y, weights = np.zeros((30, 1)), np.zeros(30), weight and np.full(30, weight)
     forest = RandomForestRegressor(1, max_samples=size, device=device).fit(X, y, weights)
@@ -159,9 +143,7 @@ def test_verbose_shows_a_progress_bar_on_stderr(device, capsys):
 
 def test_friedman_mse_is_the_squared_error():
     X, y = data_for(RandomForestRegressor)
-    friedman, squared = (
-        make(RandomForestRegressor, criterion=c).fit(X, y) for c in ("friedman_mse", "squared_error")
-    )
+    friedman, squared = (make(RandomForestRegressor, criterion=c).fit(X, y) for c in ("friedman_mse", "squared_error"))
     assert_same_answers(answers(friedman, X), answers(squared, X))
 
 
@@ -175,8 +157,5 @@ def test_limits_beyond_any_data_are_no_limits(kind):
 
 def test_the_joint_impurity_limit_is_a_share_of_the_roots_impurity():
     X, y = [[0], [0], [1], [1]], [0, 0, 1e6, 1e6]  # the one split removes all impurity
-    leaves = [
-        one_tree(JointForest, min_impurity_decrease=d).fit(X, y).estimators_[0].get_n_leaves()
-        for d in (1, 1.01)
-    ]
+    leaves = [one_tree(JointForest, min_impurity_decrease=d).fit(X, y).estimators_[0].get_n_leaves() for d in (1, 1.01)]
     assert leaves == [2, 1]

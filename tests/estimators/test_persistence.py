@@ -85,9 +85,7 @@ def test_a_file_keeps_several_outputs(reloaded):
 def test_a_warm_start_continues_after_loading(kind, reloaded):
     X, y = data_for(kind)
     loaded = reloaded(make(kind, n_estimators=3, warm_start=True).fit(X, y))
-    assert_same_answers(
-        answers(loaded.set_params(n_estimators=8).fit(X, y), X), answers(make(kind).fit(X, y), X)
-    )
+    assert_same_answers(answers(loaded.set_params(n_estimators=8).fit(X, y), X), answers(make(kind).fit(X, y), X))
     loaded.set_params(n_estimators=10).fit(*data_for(kind, 30, seed=1))
     assert_same_estimator(reloaded(loaded), loaded, X)
 

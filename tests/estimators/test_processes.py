@@ -38,8 +38,7 @@ def test_a_seed_gives_the_same_bits_at_any_thread_count(fast_device):
 def test_both_devices_give_the_same_answers(kind, cuda):
     X, y = twin_columns(16, 2)
     found, expected = (
-        answers(make(kind, n_estimators=2, max_depth=2, device=name).fit(X, y.round()), X)
-        for name in (cuda, "cpu")
+        answers(make(kind, n_estimators=2, max_depth=2, device=name).fit(X, y.round()), X) for name in (cuda, "cpu")
     )
     for name, value in expected.items():
         assert_allclose(found[name], value, rtol=1e-12, err_msg=name)
@@ -65,9 +64,7 @@ def test_a_model_from_the_gpu_answers_in_a_process_without_cupy(cuda):
     model, X = calibrated(cuda)
     expected = model.estimator.predict(X), model.predict_interval(X)
     command = [sys.executable, "-c", _WITHOUT_CUPY]
-    output = subprocess.run(
-        command, input=pickle.dumps((model, X)), stdout=subprocess.PIPE, check=True
-    ).stdout
+    output = subprocess.run(command, input=pickle.dumps((model, X)), stdout=subprocess.PIPE, check=True).stdout
     for found, value in zip(pickle.loads(output), expected, strict=True):
         assert_allclose(found, value, rtol=1e-12)
 

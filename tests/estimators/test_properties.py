@@ -23,18 +23,10 @@ def problems(draw, kinds=KINDS):
     X[rng.random(X.shape) < draw(st.sampled_from([0, 0.2]))] = np.nan
     y = rng.normal(size=n_rows).round(draw(st.sampled_from([1, 12])))
     weights = rng.uniform(0.1, 3, n_rows) * np.r_[1, rng.random(n_rows - 1) < 0.9]
-    options = {
-        "bootstrap": [True, False],
-        "min_samples_leaf": [1, 4],
-        "max_features": [1, None],
-        "max_bins": [255, 16],
-    }
+    options = {"bootstrap": [True, False], "min_samples_leaf": [1, 4], "max_features": [1, None], "max_bins": [255, 16]}
     if kind is RandomForestClassifier:
         y = np.digitize(y, [-0.5, 1])
-        options |= {
-            "criterion": ["gini", "entropy"],
-            "class_weight": [None, "balanced", "balanced_subsample"],
-        }
+        options |= {"criterion": ["gini", "entropy"], "class_weight": [None, "balanced", "balanced_subsample"]}
     if kind is JointForest:
         options |= {
             "thresholds": [[0.05], [-0.55, 1.05]],
@@ -53,8 +45,7 @@ def in_bag_leaves(forest, X, y, weights):
 
 
 @given(
-    problems(),
-    st.sampled_from([np.log1p, np.square, lambda x: 1e-200 * x, lambda x: 1e12 + x, lambda x: -1 / (1 + x)]),
+    problems(), st.sampled_from([np.log1p, np.square, lambda x: 1e-200 * x, lambda x: 1e12 + x, lambda x: -1 / (1 + x)])
 )
 def test_an_increasing_change_of_the_features_keeps_the_partitions(problem, change):
     forest, X, y, weights = problem
@@ -148,9 +139,7 @@ def test_no_feature_is_favoured_on_pure_noise(seed, n_features, data):
     rng = np.random.default_rng(seed)
     X, y = rng.random((12, 1)).repeat(n_features, axis=1), rng.normal(size=12)
     n_trees, drawn = 1500, data.draw(st.integers(1, n_features))
-    forest = RandomForestRegressor(
-        n_trees, max_depth=1, max_features=drawn, bootstrap=False, random_state=seed
-    )
+    forest = RandomForestRegressor(n_trees, max_depth=1, max_features=drawn, bootstrap=False, random_state=seed)
     assert chisquare(forest.fit(X, y).feature_importances_ * n_trees).pvalue > 1e-5
 
 
@@ -158,9 +147,7 @@ def test_no_feature_is_favoured_on_pure_noise(seed, n_features, data):
 def test_independent_noise_features_share_the_importance(drawn):
     rng = np.random.default_rng(0)
     forests = [RandomForestRegressor(5, max_features=drawn, random_state=seed) for seed in range(60)]
-    shares = [
-        forest.fit(rng.random((200, 5)), rng.normal(size=200)).feature_importances_ for forest in forests
-    ]
+    shares = [forest.fit(rng.random((200, 5)), rng.normal(size=200)).feature_importances_ for forest in forests]
     assert_allclose(np.mean(shares, axis=0), 0.2, atol=0.02)
 
 

@@ -21,8 +21,7 @@ F32, F64 = np.finfo(np.float32), np.finfo(np.float64)
 
 
 @pytest.mark.parametrize(
-    ("offset", "step"),
-    [(0, 1e-12), (0, 1e-300), (0, 5e-324), (0, -1e280), (1e9, 1e-6), (-1e280, 1e265), (1, F64.eps)],
+    ("offset", "step"), [(0, 1e-12), (0, 1e-300), (0, 5e-324), (0, -1e280), (1e9, 1e-6), (-1e280, 1e265), (1, F64.eps)]
 )
 def test_a_step_in_the_response_is_found_at_any_scale(device, offset, step):
     x = np.arange(64.0)
@@ -61,9 +60,7 @@ def test_outliers_do_not_hide_the_other_responses(kind, device):
 
 
 @response_kinds
-@pytest.mark.parametrize(
-    "shape", [lambda z: np.exp(20 * z), lambda z: 1e9 + 1e-4 * z], ids=["tails", "offset"]
-)
+@pytest.mark.parametrize("shape", [lambda z: np.exp(20 * z), lambda z: 1e9 + 1e-4 * z], ids=["tails", "offset"])
 def test_one_tree_reproduces_heavy_tailed_and_offset_responses(kind, fast_device, shape):
     X, y = column(range(250)), shape(np.random.default_rng(0).normal(size=250))
     assert_array_equal(one_tree(kind, device=fast_device).fit(X, y).predict(X), y)

@@ -39,9 +39,7 @@ WEIGHT_EQUIVALENCE = {f"check_sample_weight_equivalence_on_{layout}_data" for la
 def test_only_the_checks_fail_that_no_bootstrap_can_pass(kind, fast_device):
     forest = make(kind, device=fast_device)
     results = check_estimator(forest, on_fail=None)
-    failures = {
-        result["check_name"]: result["exception"] for result in results if result["status"] == "failed"
-    }
+    failures = {result["check_name"]: result["exception"] for result in results if result["status"] == "failed"}
     assert failures.keys() <= WEIGHT_EQUIVALENCE, failures
     assert len(results) > 40
     check_dataframe_column_names_consistency(kind.__name__, forest)
@@ -65,9 +63,7 @@ def test_clones_are_unfitted_and_grow_the_same_forest(kind):
     for method in methods_on_rows(fresh).values():
         with pytest.raises(NotFittedError):
             method(X)
-    assert not any(
-        hasattr(fresh, name) for name in ("feature_importances_", "estimators_", "estimators_samples_")
-    )
+    assert not any(hasattr(fresh, name) for name in ("feature_importances_", "estimators_", "estimators_samples_"))
     assert_same_answers(answers(fresh.fit(X, y), X), answers(forest, X))
 
 
@@ -101,13 +97,9 @@ def test_cross_val_predict_gives_each_folds_predictions(kind):
 @every_kind
 def test_requested_metadata_reaches_fit(kind):
     X, y = data_for(kind)
-    metadata = {"sample_weight": np.arange(len(y)) % 3} | (
-        {"labels": X[:, 1] < 0.5} if kind is JointForest else {}
-    )
+    metadata = {"sample_weight": np.arange(len(y)) % 3} | ({"labels": X[:, 1] < 0.5} if kind is JointForest else {})
     with sklearn.config_context(enable_metadata_routing=True):
-        forest = (
-            make(kind).set_fit_request(**dict.fromkeys(metadata, True)).set_score_request(sample_weight=True)
-        )
+        forest = make(kind).set_fit_request(**dict.fromkeys(metadata, True)).set_score_request(sample_weight=True)
         search = GridSearchCV(forest, {"max_depth": [None]}, cv=2, error_score="raise").fit(X, y, **metadata)
     assert_same_answers(answers(search.best_estimator_, X), answers(make(kind).fit(X, y, **metadata), X))
 
@@ -118,9 +110,7 @@ def test_inspection_and_selection_find_the_feature_that_matters(kind):
     frame = pd.DataFrame(X, columns=["signal", "b", "c", "d"])
     forest = make(kind).fit(frame, y)
     assert_array_equal(forest.feature_names_in_, frame.columns)
-    assert (
-        permutation_importance(forest, frame, y, n_repeats=2, random_state=0).importances_mean.argmax() == 0
-    )
+    assert permutation_importance(forest, frame, y, n_repeats=2, random_state=0).importances_mean.argmax() == 0
     for selector in SelectFromModel(forest), RFE(forest, n_features_to_select=1):
         assert list(selector.fit(frame, y).get_feature_names_out()) == ["signal"]
 

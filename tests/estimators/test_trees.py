@@ -16,9 +16,7 @@ def test_the_trees_average_to_the_forest(kind):
     forest = make(kind).fit(X, y)
     trees = forest.estimators_
     assert_allclose(np.mean([tree.predict(X) for tree in trees], axis=0), forest.predict(X))
-    assert_allclose(
-        np.mean([tree.feature_importances_ for tree in trees], axis=0), forest.feature_importances_
-    )
+    assert_allclose(np.mean([tree.feature_importances_ for tree in trees], axis=0), forest.feature_importances_)
     assert_array_equal(np.column_stack([tree.apply(X) for tree in trees]), forest.apply(X))
 
 
@@ -36,10 +34,7 @@ def test_depth_leaves_and_paths_are_scikit_learns(device):
     X, y = np.arange(4.0)[:, None], [0, 1, 10, 100]
     forest = one_tree(device=device).fit(X, y)
     reference = ensemble.RandomForestRegressor(**ONE_TREE).fit(X, y)
-    assert (forest[0].get_depth(), forest[0].get_n_leaves()) == (
-        reference[0].get_depth(),
-        reference[0].get_n_leaves(),
-    )
+    assert (forest[0].get_depth(), forest[0].get_n_leaves()) == (reference[0].get_depth(), reference[0].get_n_leaves())
     (ours, starts), (theirs, reference_starts) = forest.decision_path(X), reference.decision_path(X)
     assert_array_equal((ours @ ours.T).toarray(), (theirs @ theirs.T).toarray())  # nodes shared by each pair
     assert_array_equal(starts, reference_starts)

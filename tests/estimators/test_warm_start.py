@@ -13,9 +13,7 @@ def test_a_warm_start_grows_the_forest_of_a_single_fit(kind, device):
     forest = make(kind, n_estimators=1, warm_start=True, **settings).fit(X, y)
     forest.predict(X)
     forest.set_params(n_estimators=2).fit(X, y).set_params(device="cpu")
-    assert_same_answers(
-        answers(forest, X), answers(make(kind, n_estimators=2, max_depth=1, device="cpu").fit(X, y), X)
-    )
+    assert_same_answers(answers(forest, X), answers(make(kind, n_estimators=2, max_depth=1, device="cpu").fit(X, y), X))
 
 
 @drop_in_kinds

@@ -41,9 +41,7 @@ def test_a_class_absent_from_calibration_keeps_its_column(kind, device):
     plain = ConformalClassifier(forest).calibrate(X[calibration], labels[calibration])
     assert_array_equal(plain.predict_set([[5], [45], [85]]), np.eye(3))
     with pytest.warns(CalibrationWarning, match="'b'"):
-        by_class = ConformalClassifier(forest, score="mondrian").calibrate(
-            X[calibration], labels[calibration]
-        )
+        by_class = ConformalClassifier(forest, score="mondrian").calibrate(X[calibration], labels[calibration])
     assert_array_equal(by_class.predict_set([[5], [45], [85]]), [[1, 1, 0], [0, 1, 0], [0, 1, 1]])
 
 

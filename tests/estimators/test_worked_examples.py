@@ -28,7 +28,9 @@ def test_sample_weights():
 def root_gain(estimator):
     """With weights in the units of SIMPLE, and responses in their own."""
     forest = estimator._forest
-    (gain,) = split_gains(forest.trees, forest.channel_map, forest.row_weight) * SIMPLE.sum() / forest.trees.leaf_weight.sum()
+    (gain,) = (
+        split_gains(forest.trees, forest.channel_map, forest.row_weight) * SIMPLE.sum() / forest.trees.leaf_weight.sum()
+    )
     return gain if isinstance(estimator, JointForest) else gain / 4.0 ** forest.channel_map.exponents[0]
 
 

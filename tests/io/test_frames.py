@@ -6,9 +6,7 @@ from gpuforest.io import TableError, numeric_table
 
 
 def test_labels_become_text_and_values_floats_without_touching_the_original():
-    original = pd.DataFrame(
-        {7: pd.array([1, None], "Int64"), " b": [True, False], "c": ["0.5", None]}, [10, 20]
-    )
+    original = pd.DataFrame({7: pd.array([1, None], "Int64"), " b": [True, False], "c": ["0.5", None]}, [10, 20])
     before = original.copy()
     table = numeric_table(original, "the table")
     assert (list(table.index), list(table.columns)) == (["10", "20"], ["7", "b", "c"])

@@ -111,9 +111,7 @@ def test_a_bad_table_is_refused_with_its_place(read, content, message):
         read(content)
 
 
-@pytest.mark.parametrize(
-    "content", [CLEAN.encode(), gzip.compress(CLEAN.encode())[:-12]], ids=["plain", "cut"]
-)
+@pytest.mark.parametrize("content", [CLEAN.encode(), gzip.compress(CLEAN.encode())[:-12]], ids=["plain", "cut"])
 def test_a_broken_gzip_file_is_named(read, content):
     with pytest.raises(TableError, match=r"table\.csv\.gz is not a complete gzip file"):
         read(content, "table.csv.gz")

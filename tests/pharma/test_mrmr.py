@@ -111,9 +111,7 @@ def test_the_order_of_the_rows_does_not_matter():
 
 
 @pytest.mark.filterwarnings("ignore:invalid value encountered in reduce")  # scikit-learn sums y to check it
-@pytest.mark.parametrize(
-    ("scale", "offset"), [(5e307, 0), (1e-310, 0), (0.1, 0), (0.7, 0.3), (1, 1e12), (2.0**-40, 1)]
-)
+@pytest.mark.parametrize(("scale", "offset"), [(5e307, 0), (1e-310, 0), (0.1, 0), (0.7, 0.3), (1, 1e12), (2.0**-40, 1)])
 def test_units_do_not_matter_even_on_the_bin_edges(scale, offset):
     rng = np.random.default_rng(0)
     X, y = rng.integers(-3, 4, (120, 60)), rng.integers(-3, 4, 120)

@@ -36,9 +36,7 @@ def test_drugs_with_one_class_or_nearly_are_flagged_and_sound(fit, features, ext
         ("summation", "resistant|sensitive", "one_class|resistant_always_in_set|sensitive_always_in_set"),
     ],
 )
-def test_a_class_that_cannot_be_ruled_out_is_flagged(
-    fit, features, extremes, new, score, expected_set, flags
-):
+def test_a_class_that_cannot_be_ruled_out_is_flagged(fit, features, extremes, new, score, expected_set, flags):
     answers = fit(features, extremes[["always"]], score=score).predict(new)
     assert set(zip(answers["set"], answers["flags"], strict=True)) == {(expected_set, flags)}
 
@@ -75,9 +73,7 @@ def test_new_samples_are_covered_at_the_promised_rate(fit, screen, score, alpha)
     answers = fit(known, screen.responses.iloc[:500, :3], alpha=alpha, score=score).predict(new)
     answers["truth"] = [screen.responses.at[row.sample, row.drug] for row in answers.itertuples()]
     answers = answers.dropna()
-    assert answers["truth"].between(answers["lower"], answers["upper"]).mean() == pytest.approx(
-        1 - alpha, abs=0.07
-    )
+    assert answers["truth"].between(answers["lower"], answers["upper"]).mean() == pytest.approx(1 - alpha, abs=0.07)
     in_set = np.where(
         answers["truth"] < 0.5, *(answers["set"].str.contains(word) for word in ("sensitive", "resistant"))
     )

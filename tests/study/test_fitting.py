@@ -12,9 +12,7 @@ def assert_same(left, right):
 def test_the_order_of_rows_and_columns_changes_no_byte(fit, features, responses, tmp_path):
     features = features.join(features.add_suffix("_twin"))  # ties, which position must not break
     fit(features, responses).save(tmp_path / "ordered")
-    shuffled = [
-        table.sample(frac=1, random_state=len(table.T)).iloc[:, ::-1] for table in (features, responses)
-    ]
+    shuffled = [table.sample(frac=1, random_state=len(table.T)).iloc[:, ::-1] for table in (features, responses)]
     fit(*shuffled).save(tmp_path / "shuffled")
     assert (tmp_path / "ordered").read_bytes() == (tmp_path / "shuffled").read_bytes()
 
@@ -93,9 +91,7 @@ def test_a_drug_among_the_features_is_skipped(fit, features, responses):
 def test_progress_adds_up_in_every_stage(fit, features, responses):
     reports = []
     fit(features, responses, progress=lambda *report: reports.append(report))
-    done = (
-        pd.DataFrame(reports, columns=["stage", "steps", "total"]).groupby(["stage", "total"])["steps"].sum()
-    )
+    done = pd.DataFrame(reports, columns=["stage", "steps", "total"]).groupby(["stage", "total"])["steps"].sum()
     assert done.to_dict() == {("Selecting genes", 4): 4, ("Growing trees", 160): 160, ("Calibrating", 4): 4}
 
 

@@ -23,9 +23,7 @@ def test_irinotecan_is_predicted_and_covered(shared_data):
     for seed in range(5):
         forest = presets.morgoth(thresholds=[THRESHOLD], n_estimators=500, random_state=seed)
         forest.fit(train, y["train"])
-        lower, upper = (
-            ConformalRegressor(forest).calibrate(calibration, y["calibration"]).predict_interval(test).T
-        )
+        lower, upper = ConformalRegressor(forest).calibrate(calibration, y["calibration"]).predict_interval(test).T
         sets = ConformalClassifier(forest).calibrate(calibration, labels["calibration"]).predict_set(test)
         figures.append(
             {

@@ -34,13 +34,7 @@ def audit(recipe, forest):
 
 class _TreeAudit:
     def __init__(self, recipe, forest, tree, bins):
-        self.recipe, self.limits, self.trees, self.tree, self.bins = (
-            recipe,
-            recipe.limits,
-            forest.trees,
-            tree,
-            bins,
-        )
+        self.recipe, self.limits, self.trees, self.tree, self.bins = (recipe, recipe.limits, forest.trees, tree, bins)
         self.counts, self.weights = reference.bag(recipe, tree)
         self.terms = reference.tree_terms(recipe, self.weights)
         self.root_weight = self.weights.sum()
@@ -116,9 +110,7 @@ class _TreeAudit:
         drawn = self.limits.max_features
         while drawn < len(order) and self.best_gain(rows, order[:drawn], margin=-1) == -np.inf:
             drawn += 1
-        assert self.best_gain(rows, order[:drawn]) <= self.limits.min_gain * self.root_weight + self.bound(
-            rows
-        )
+        assert self.best_gain(rows, order[:drawn]) <= self.limits.min_gain * self.root_weight + self.bound(rows)
 
     def check_threshold(self, node):
         """It lies midway between the nearest bins that the node's two sides hold."""

@@ -244,9 +244,7 @@ def emulated_gpu():
     def take_out_gpu_modules():
         devices._probe.cache_clear()
         vars(sys.modules["gpuforest.kernels"]).pop("cuda", None)
-        names = [
-            name for name in sys.modules if name in stand_ins or name.startswith("gpuforest.kernels.cuda")
-        ]
+        names = [name for name in sys.modules if name in stand_ins or name.startswith("gpuforest.kernels.cuda")]
         return {name: sys.modules.pop(name) for name in names}
 
     real = take_out_gpu_modules()

@@ -14,12 +14,8 @@ _TARGET = "-arch=sm_90", "cubin"
 def find_kernels():
     """Every kernel of the CUDA package, by module and name."""
     package = importlib.import_module("gpuforest.kernels.cuda")
-    modules = [
-        module for module in vars(package).values() if getattr(module, "__package__", "") == package.__name__
-    ]
-    kernels = {
-        value for module in modules for value in vars(module).values() if type(value).__name__ == "rawkernel"
-    }
+    modules = [module for module in vars(package).values() if getattr(module, "__package__", "") == package.__name__]
+    kernels = {value for module in modules for value in vars(module).values() if type(value).__name__ == "rawkernel"}
     found = {}
     for kernel in kernels:
         found.setdefault((kernel.function.__module__, kernel.function.__name__), []).append(kernel)
@@ -74,9 +70,7 @@ def transpile(kernel, signature):
         ):
             patches.enter_context(mock.patch.object(owner, name, value, create=True))
         attributes = ['extern "C"', "__global__"]
-        return _compile.transpile(
-            kernel._kernel._func, attributes, "cuda", types, _cuda_types.void
-        ), surprises
+        return _compile.transpile(kernel._kernel._func, attributes, "cuda", types, _cuda_types.void), surprises
 
 
 def compile_source(transpiled):

@@ -64,9 +64,7 @@ def make_recipe(
     X = np.column_stack([column(rng, n_rows) for column in kinds]).astype(dtype)
     signal = np.tanh(X[:, :4]) @ rng.normal(size=(min(n_features, 4), 4)) + rng.normal(0, 0.5, (n_rows, 4))
     X[rng.random(X.shape) < missing * (np.arange(n_features) % 3 < 2)] = np.nan
-    classes = np.digitize(
-        signal[:, 3], np.quantile(signal[:, 3], np.sqrt(np.arange(1, n_classes) / n_classes))
-    )
+    classes = np.digitize(signal[:, 3], np.quantile(signal[:, 3], np.sqrt(np.arange(1, n_classes) / n_classes)))
     y, indicators = _RESPONSES[response](signal[:, :3]), np.eye(n_classes)[classes]
 
     if criterion in ("gini", "entropy"):

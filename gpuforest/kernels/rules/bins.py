@@ -68,9 +68,7 @@ def _cut_at_ranks(ordered: Array, n_present: int, ranks: Array, bounds: Array) -
         rank = _rank_among(ranks[k], n_present, len(ordered))
         if rank > start:
             stop = _first_above(ordered, float64(ordered[rank - 1]), rank, n_present)
-            following = (
-                _rank_among(ranks[k + 1], n_present, len(ordered)) if k + 1 < len(ranks) else n_present
-            )
+            following = _rank_among(ranks[k + 1], n_present, len(ordered)) if k + 1 < len(ranks) else n_present
             if following <= stop:
                 # The tie swallows the next cut, or the last bin, which pays for a bin of its own.
                 tie = _start_of_tie(ordered, rank - 1, start)

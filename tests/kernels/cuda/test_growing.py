@@ -27,9 +27,7 @@ def tiny_large_nodes(emulator, monkeypatch):
 
 
 @settings(max_examples=25)
-@given(
-    recipe=recipes(st.integers(1, 20), n_features=st.integers(1, 3), n_classes=st.integers(2, 3), n_trees=1)
-)
+@given(recipe=recipes(st.integers(1, 20), n_features=st.integers(1, 3), n_classes=st.integers(2, 3), n_trees=1))
 def test_small_forests_are_the_same(cuda, recipe):
     assert_same_as_cpu(recipe)
 

@@ -59,18 +59,14 @@ def test_every_pair_of_features_is_as_likely(n_features):
     features = drawn(100_000, min(n_features, 9), n_features)
     # Draws 4 or 8 apart can differ in their high half only, which a Feistel network mixes last.
     for a, b in ((0, 1), (1, 2), (0, min(4, n_features - 1)), (0, -1)):
-        assert_uniform(
-            pair_counts(features[:, a], features[:, b], n_features)[~np.eye(n_features, dtype=bool)]
-        )
+        assert_uniform(pair_counts(features[:, a], features[:, b], n_features)[~np.eye(n_features, dtype=bool)])
 
 
 @pytest.mark.parametrize("n_features", [1000, 4096, 17_419])
 def test_among_many_features_every_distance_between_a_pair_is_as_likely(n_features):
     features = drawn(200_000, 17, n_features)
     for other in (1, 2, 16):
-        assert_uniform(
-            np.bincount((features[:, 0] - features[:, other]) % n_features, minlength=n_features)[1:]
-        )
+        assert_uniform(np.bincount((features[:, 0] - features[:, other]) % n_features, minlength=n_features)[1:])
 
 
 def test_a_node_draws_regardless_of_its_parent_and_its_sibling():

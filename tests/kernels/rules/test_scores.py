@@ -12,9 +12,7 @@ def logarithms(values):
 def test_the_logarithm_is_right_to_a_few_ulps_over_its_whole_range():
     seams = np.exp2(np.arange(-63, 62) / 2).astype(np.float32)  # where the exponent steps
     spread = np.exp2(np.linspace(-32, 30.999, 100_000)), np.linspace(0.99, 1.01, 10_000)
-    x = np.concatenate(
-        [*spread, seams, np.nextafter(seams, 0), np.nextafter(seams, np.inf)], dtype=np.float32
-    )
+    x = np.concatenate([*spread, seams, np.nextafter(seams, 0), np.nextafter(seams, np.inf)], dtype=np.float32)
     np.testing.assert_allclose(logarithms(x), np.log2(x.astype(np.float64)), rtol=2.0**-21)
 
 
