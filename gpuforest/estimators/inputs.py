@@ -82,7 +82,7 @@ def _check_column_labels(forest: Any, X: Any, reset: bool) -> None:
             raise ValueError("The feature names should match those that were passed during fit, in the same order.")
 
 
-def check_outputs(y: Any, n_rows: int, dtype: Any, name: str = "y") -> np.ndarray:
+def check_outputs(y: Any, n_rows: int, dtype: Any, name: str = "y", allow_missing: bool = False) -> np.ndarray:
     """A copy of the responses or labels, as (rows, outputs)."""
     if y is None:
         raise ValueError("A forest requires y to be passed, but the target y is None.")
@@ -90,12 +90,15 @@ def check_outputs(y: Any, n_rows: int, dtype: Any, name: str = "y") -> np.ndarra
         raise ValueError(f"{name} must be dense, not a sparse matrix.")
     if len(getattr(y, "shape", ())) == 2:
         check_limit("outputs", y.shape[1], MAX_TARGETS)
-    if np.ma.is_masked(y) or (hasattr(y, "isna") and np.asarray(y.isna()).any()):
+    if allow_missing:
+        y = y.astype(dtype).filled(np.nan) if np.ma.is_masked(y) else y
+    elif np.ma.is_masked(y) or (hasattr(y, "isna") and np.asarray(y.isna()).any()):
         raise ValueError(f"Input {name} contains NaN or other missing values.")
     if not _is_frame(y):
         y = np.asarray(to_host(y))  # scikit-learn would turn a Series of Int64 into floats
         y = y.astype(object) if y.dtype.kind == "T" else y  # and it refuses NumPy's StringDType
-    y = check_array(y, ensure_2d=False, dtype=dtype, input_name=name, copy=True)
+    finite = "allow-nan" if allow_missing else True
+    y = check_array(y, ensure_2d=False, dtype=dtype, ensure_all_finite=finite, input_name=name, copy=True)
     if len(y) != n_rows:
         raise ValueError(f"X and {name} have inconsistent numbers of samples: {n_rows} and {len(y)}.")
     if y.ndim == 2 and y.shape[1] == 1:
@@ -104,11 +107,11 @@ def check_outputs(y: Any, n_rows: int, dtype: Any, name: str = "y") -> np.ndarra
     return y.reshape(n_rows, -1)
 
 
-def check_responses(y: Any, n_rows: int) -> np.ndarray:
-    _refuse_times(y, "y")
-    responses = np.ascontiguousarray(check_outputs(y, n_rows, np.float64))
-    if (largest := np.abs(responses).max()) > MAX_RESPONSE:
-        raise ValueError(f"y holds {largest:g}; values must lie within ±{MAX_RESPONSE:g}.")
+def check_responses(y: Any, n_rows: int, name: str = "y", allow_missing: bool = False) -> np.ndarray:
+    _refuse_times(y, name)
+    responses = np.ascontiguousarray(check_outputs(y, n_rows, np.float64, name, allow_missing))
+    if (largest := np.fmax.reduce(np.abs(responses), axis=None)) > MAX_RESPONSE:
+        raise ValueError(f"{name} holds {largest:g}; values must lie within ±{MAX_RESPONSE:g}.")
     return responses
 
 
