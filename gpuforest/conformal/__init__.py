@@ -1,7 +1,14 @@
-"""Prediction sets and intervals with guaranteed coverage, for any fitted estimator."""
+"""Prediction sets, intervals and bands with guaranteed coverage, for any fitted estimator."""
 
+from gpuforest.conformal.band import ConformalBand
 from gpuforest.conformal.calibration import CalibrationWarning, minimum_calibration_size
 from gpuforest.conformal.classifier import ConformalClassifier
 from gpuforest.conformal.regressor import ConformalRegressor
 
-__all__ = ["CalibrationWarning", "ConformalClassifier", "ConformalRegressor", "minimum_calibration_size"]
+__all__ = [
+    "CalibrationWarning",
+    "ConformalBand",
+    "ConformalClassifier",
+    "ConformalRegressor",
+    "minimum_calibration_size",
+]

@@ -36,13 +36,7 @@ class ConformalRegressor(ConformalPredictor):
     def calibrate(self, X: Any, y: Any) -> Self:
         """Set `cutoff_`, for each output on its own, from rows that had no part in fitting or tuning."""
         y = check_array(to_host(y), dtype=np.float64, ensure_2d=False, input_name="y")
-        low, high = self._band(X)
-        check_same_length(low, y, "y")
-        low, high, y = (values.reshape(len(y), -1) for values in (low, high, y))
-        if low.shape != y.shape:
-            raise ValueError(f"The estimator predicts {low.shape[1]} output(s), but y has {y.shape[1]}.")
-
-        scores = np.maximum(low - y, y - high)
+        scores = self._scores(X, y)
         self.cutoff_ = np.array([conformal_cutoff(output, self.alpha) for output in scores.T])
         if np.isinf(self.cutoff_).any():
             warn_too_few_rows(self.alpha, f"got {len(y)}", "every interval is infinite")
@@ -62,6 +56,15 @@ class ConformalRegressor(ConformalPredictor):
         crossed = lower > upper
         interval[crossed] = (low / 2 + high / 2)[crossed, None]
         return like(interval if clip is None else interval.clip(*clip), X)
+
+    def _scores(self, X: Any, y: np.ndarray) -> np.ndarray:
+        """(n, outputs): how far each response lies outside the uncalibrated interval."""
+        low, high = self._band(X)
+        check_same_length(low, y, "y")
+        low, high, y = (values.reshape(len(y), -1) for values in (low, high, y))
+        if low.shape != y.shape:
+            raise ValueError(f"The estimator predicts {low.shape[1]} output(s), but y has {y.shape[1]}.")
+        return np.maximum(low - y, y - high)
 
     def _band(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         """The ends of the uncalibrated interval, each (n,) or (n, outputs)."""
