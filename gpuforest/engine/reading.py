@@ -12,7 +12,7 @@ from gpuforest.engine.devices import Device
 from gpuforest.engine.features import dense_block
 from gpuforest.engine.forest import Forest
 from gpuforest.engine.trees import bag_draws
-from gpuforest.engine.voting import Voting, most_likely, one_hot_votes, weigh_trees
+from gpuforest.engine.voting import Voting, forest_class, one_hot_votes, weigh_trees
 from gpuforest.kernels.layout import Array
 
 Result = TypeVar("Result")
@@ -117,7 +117,7 @@ class Reader:
         if voting is None or voting.rule == "uniform":
             return block.voters
         if self.classes is None:
-            classes = most_likely(self._class_shares(block), xp)
+            classes = forest_class(self._class_shares(block), voting, xp)
         else:
             classes = xp.asarray(self.classes[block.rows])
         support = self._support(voting, hard=voting.rule == "binary")

@@ -14,11 +14,19 @@ class Voting:
     hard: bool  # count trees' votes, or else average their shares
     rule: Literal["uniform", "binary", "majority"] = "uniform"
     uniform_for: tuple[int, ...] = ()  # forest classes for which the rule is set aside
+    threshold: float | None = None  # of two classes, the second wins with more than this share
 
 
 def most_likely(shares: Array, xp: Any) -> Array:
     """Each row's class; ties go to the lowest."""
     return xp.argmax(shares >= shares.max(axis=1, keepdims=True) - _TIE, axis=1)
+
+
+def forest_class(shares: Array, voting: Voting, xp: Any) -> Array:
+    """Each row's class, from its shares of the vote."""
+    if voting.threshold is None:
+        return most_likely(shares, xp)
+    return (shares[:, 1] > voting.threshold + _TIE).astype("int64")
 
 
 def one_hot_votes(shares: Array, xp: Any) -> Array:

@@ -1,18 +1,16 @@
 """What every forest estimator does."""
 
 import copy
-import os
 import warnings
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from gpuforest.engine.archive import write_archive
+from gpuforest.engine.archive import Document
 from gpuforest.engine.arrays import like, to_host
 from gpuforest.engine.criteria import Criterion
 from gpuforest.engine.devices import choose_device
@@ -21,25 +19,17 @@ from gpuforest.engine.importance import frequency_importances, impurity_importan
 from gpuforest.engine.jobs import Recipe
 from gpuforest.engine.paths import path_matrix
 from gpuforest.engine.reading import Reader, in_bag_rows
-from gpuforest.engine.trees import node_of_leaf
+from gpuforest.engine.trees import node_of_leaf, require
 from gpuforest.engine.voting import Voting
-from gpuforest.estimators import parameters, persistence
+from gpuforest.estimators import parameters
+from gpuforest.estimators.estimator import Estimator
 from gpuforest.estimators.fitting import fit_together
-from gpuforest.estimators.inputs import check_features
 from gpuforest.estimators.tree import Tree
 
 
-class BaseForest(BaseEstimator, ABC):
+class BaseForest(Estimator):
     _forest: Forest
     _responses: np.ndarray  # (training rows, outputs); class numbers for a classifier
-    n_outputs_: int
-    _saved: ClassVar[tuple[str, ...]]  # the fitted attributes of a subclass that go into its file
-
-    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
-        """Store a constructor's arguments under their own names, as scikit-learn requires."""
-        for name, value in arguments.items():
-            if name != "self":
-                setattr(self, name, value)
 
     @abstractmethod
     def _plan(self, X: Any, y: Any, sample_weight: Any = None) -> Recipe:
@@ -82,10 +72,21 @@ class BaseForest(BaseEstimator, ABC):
         assert forest is not None
         self._forest = forest
 
-    def _read_out_of_bag(self, recipe: Recipe) -> None:
+    def _finish(self, recipe: Recipe) -> None:
+        """Work out whatever needs both the new trees and their training data."""
+        if self.oob_score:
+            self._read_out_of_bag(recipe)
+
+    def _out_of_bag_reader(self, recipe: Recipe) -> tuple[Reader, Any]:
+        """A reader that keeps each training row from the trees that drew it, and those rows."""
         in_bag = in_bag_rows(self._forest)[:, -len(recipe.targets) :]
         in_bag[~in_bag.any(axis=1)] = True  # a tree from a warm start's earlier data may have seen these rows
-        scored = np.asarray(~in_bag.all(axis=0))
+        return replace(self._reader(), in_bag=in_bag), recipe.X.tocsr() if sparse.issparse(recipe.X) else recipe.X
+
+    def _read_out_of_bag(self, recipe: Recipe) -> None:
+        reader, X = self._out_of_bag_reader(recipe)
+        assert reader.in_bag is not None
+        scored = np.asarray(~reader.in_bag.all(axis=0))
         if not scored.all():
             warnings.warn(
                 f"Some inputs do not have OOB scores: {np.sum(~scored)} rows are in every tree's sample. "
@@ -94,8 +95,7 @@ class BaseForest(BaseEstimator, ABC):
             )
         if recipe.weights is not None:
             scored &= recipe.weights > 0
-        X = recipe.X.tocsr() if sparse.issparse(recipe.X) else recipe.X
-        self._score_out_of_bag(replace(self._reader(), in_bag=in_bag), X, scored)
+        self._score_out_of_bag(reader, X, scored)
 
     def _set_oob_score(self, truth: np.ndarray, predicted: np.ndarray, default: Any) -> None:
         metric = self.oob_score if callable(self.oob_score) else default
@@ -106,21 +106,19 @@ class BaseForest(BaseEstimator, ABC):
         device = choose_device("auto" if self.device == "cuda" else self.device, self.n_jobs)
         return Reader(self._forest, device, self._voting())
 
-    def _squeezed(self, result: Any) -> Any:
-        """Drop axis 1 if there is one output."""
-        return result[:, 0] if self.n_outputs_ == 1 else result
+    def _trees_to_document(self) -> Document:
+        return {"responses": self._responses, "forest": self._forest.to_document()}
 
-    def _checked(self, X: Any) -> Any:
-        check_is_fitted(self)
-        return check_features(self, X, fitting=False)
+    def _trees_from_document(self, document: Document) -> None:
+        self._responses = document["responses"]
+        self._forest = forest = Forest.from_document(document["forest"])
+        require(self.n_features_in_ == forest.n_features, "the number of features is wrong")
+        require(self._responses.shape == (forest.n_rows, self.n_outputs_), "responses are missing")
+        require(self._count_targets() == forest.trees.leaf_value.shape[1], "leaves do not match the outputs")
+        require(np.isfinite(self._responses).all(), "a response is not a number")
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_forest")
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.target_tags.required = True
-        return tags
 
     def apply(self, X: Any) -> Any:
         """The node at which each row ends in each tree, (rows, trees), numbered within the tree."""
@@ -171,7 +169,3 @@ class BaseForest(BaseEstimator, ABC):
         trees = self._forest.trees
         bags = np.split(trees.members, trees.first_member[trees.first_leaf[1:-1]])
         return [np.sort(np.repeat(*bag.T)) for bag in bags]
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the forest to one file, which `gpuforest.load` opens on any machine."""
-        write_archive(path, "forest", persistence.to_document(self))

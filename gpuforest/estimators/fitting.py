@@ -44,8 +44,7 @@ def fit_together(
         grown = iter(grow_forests(wanted, device, progress or advance))
     for draft, previous, recipe in zip(drafts, forests, recipes, strict=True):
         draft._adopt(next(grown) if recipe.trees else None, previous)
-        if draft.oob_score:
-            draft._read_out_of_bag(recipe)
+        draft._finish(recipe)
     for forest, draft in zip(forests, drafts, strict=True):
         forest.__dict__ = draft.__dict__
 

@@ -46,6 +46,12 @@ def number(name: str, value: Any, most: float = math.inf) -> float:
     return float(value)
 
 
+def open_share(name: str, value: Any, alternatives: str = "") -> float:
+    if not (_is_number(value) and 0 < value < 1):
+        raise refuse(name, value, f"{alternatives}a share above 0 and below 1")
+    return float(value)
+
+
 def seed(random_state: Any) -> int:
     try:
         return int(check_random_state(random_state).randint(2**63, dtype=np.int64))

@@ -6,8 +6,6 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from gpuforest.engine.archive import Document
-from gpuforest.engine.forest import Forest
-from gpuforest.engine.trees import require
 
 _COMMON = ("n_features_in_", "feature_names_in_", "n_outputs_", "oob_score_")
 _ESTIMATORS: dict[str, Any] = {}
@@ -26,15 +24,15 @@ def to_document(estimator: Any) -> Document:
     del settings["device"], settings["n_jobs"]  # these describe a machine, not the model
     if isinstance(settings["random_state"], np.random.RandomState):
         settings["random_state"] = None
-    settings["oob_score"] = bool(settings["oob_score"])  # a scoring function is code
+    if "oob_score" in settings:
+        settings["oob_score"] = bool(settings["oob_score"])  # a scoring function is code
     fitted = {name: getattr(estimator, name) for name in _COMMON + kind._saved if hasattr(estimator, name)}
     return {
         "estimator": kind.__name__,
         "parameters": {name: _plain(value) for name, value in settings.items()},
         "fitted": {name: _plain(value) for name, value in fitted.items()},
         "column_labels": estimator._column_labels,
-        "responses": estimator._responses,
-        "forest": estimator._forest.to_document(),
+        **estimator._trees_to_document(),
     }
 
 
@@ -45,12 +43,7 @@ def from_document(document: Document) -> Any:
         if name in document["fitted"]:
             setattr(estimator, name, _restored(document["fitted"][name]))
     estimator._column_labels = document["column_labels"]
-    estimator._responses = document["responses"]
-    estimator._forest = forest = Forest.from_document(document["forest"])
-    require(estimator.n_features_in_ == forest.n_features, "the number of features is wrong")
-    require(estimator._responses.shape == (forest.n_rows, estimator.n_outputs_), "responses are missing")
-    require(estimator._count_targets() == forest.trees.leaf_value.shape[1], "leaves do not match the outputs")
-    require(np.isfinite(estimator._responses).all(), "a response is not a number")
+    estimator._trees_from_document(document)
     return estimator
 
 

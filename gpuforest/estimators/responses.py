@@ -1,13 +1,17 @@
 """What the forests that predict a number have in common."""
 
+import warnings
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 from sklearn.metrics import r2_score
 from sklearn.utils import check_array
 
 from gpuforest.engine.arrays import like, to_host
+from gpuforest.engine.jackknife import jackknife
 from gpuforest.engine.reading import Reader
+from gpuforest.estimators import parameters
 from gpuforest.estimators.base import BaseForest
 
 
@@ -17,7 +21,14 @@ def _r_squared(truth: np.ndarray, predicted: np.ndarray, weights: Any = None) ->
     return float(r2_score(np.ldexp(truth, exponent), np.ldexp(predicted, exponent), sample_weight=weights))
 
 
-class ResponseForest(BaseForest):
+class RSquaredMixin:
+    def score(self: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R² of the predicted response."""
+        truth = check_array(to_host(y), ensure_2d=False, dtype=np.float64, input_name="y")
+        return _r_squared(truth, to_host(self.predict(X)), to_host(sample_weight))
+
+
+class ResponseForest(RSquaredMixin, BaseForest):
     def _means(self, reader: Reader, X: Any) -> Any:
         return self._squeezed(reader.means(X)[:, : self.n_outputs_]).copy()
 
@@ -33,7 +44,42 @@ class ResponseForest(BaseForest):
         truth = self._squeezed(self._responses[-len(scored) :])
         self._set_oob_score(truth[scored], self.oob_prediction_[scored], _r_squared)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R² of the predicted response."""
-        truth = check_array(to_host(y), ensure_2d=False, dtype=np.float64, input_name="y")
-        return _r_squared(truth, to_host(self.predict(X)), to_host(sample_weight))
+    def _standard_errors(self, reader: Reader, X: Any, debias: bool) -> np.ndarray:
+        parameters.choice("debias", debias, (True, False))
+        variance, noise, unit, n_skipped = jackknife(reader, X, self.n_outputs_)
+        if n_skipped:
+            warnings.warn(
+                f"{n_skipped} training rows are in every tree's sample, so the variance leaves out their part. "
+                "Grow more trees, or use weights in place of upsampling.",
+                stacklevel=4,
+            )
+        if debias:
+            variance = variance - noise
+            if n_drowned := np.sum((variance < 0).any(axis=1)):
+                warnings.warn(
+                    f"For {n_drowned} of {len(variance)} rows, a variance is lost in the noise of too few trees, and "
+                    "is given as 0. Grow more trees, or pass debias=False for an estimate that errs upwards.",
+                    stacklevel=4,
+                )
+        return self._squeezed(np.sqrt(np.maximum(variance, 0)) * unit)
+
+    def _variance(self, reader: Reader, X: Any, debias: bool) -> Any:
+        return like(self._standard_errors(reader, X, debias) ** 2, X)
+
+    def _confidence(self, reader: Reader, X: Any, level: float, debias: bool) -> Any:
+        reach = -ndtri((1 - parameters.open_share("level", level)) / 2) * self._standard_errors(reader, X, debias)
+        means = to_host(self._means(reader, X))
+        return like(np.stack([means - reach, means + reach], axis=-1), X)
+
+    def predict_variance(self, X: Any, *, debias: bool = True) -> Any:
+        """How much `predict` would vary between training sets, by the jackknife after the bootstrap.
+
+        `debias` subtracts the noise that a finite number of trees adds to the estimate, down to a floor of 0.
+        """
+        X = self._checked(X)
+        return self._variance(self._reader(), X, debias)
+
+    def predict_confidence(self, X: Any, level: float = 0.95, *, debias: bool = True) -> Any:
+        """(rows, 2), or (rows, outputs, 2): an interval for the forest's mean, not for a new response."""
+        X = self._checked(X)
+        return self._confidence(self._reader(), X, level, debias)

@@ -1,4 +1,4 @@
-"""SAURON-RF's sample weights, which give a rare class its say.
+"""SAURON-RF's sample weights and upsampling, which give a rare class its say.
 
 Classes are numbered by level: 0 holds the highest responses, and each threshold passed downwards adds 1.
 """
@@ -31,3 +31,17 @@ def distance_weights(y: np.ndarray, levels: np.ndarray, thresholds: np.ndarray, 
         distances = ((gaps / gaps.max()) ** power).sum(axis=1) if gaps.any() else np.ones(len(gaps))
         weights[rows] = distances / (n_classes * distances.sum())
     return weights
+
+
+def random_copies(classes: np.ndarray, seed: int) -> np.ndarray:
+    """Each row once, and more drawn with replacement until its class is as large as the largest."""
+    sizes, random = np.bincount(classes), np.random.default_rng(seed)
+    extra = [random.choice(np.flatnonzero(classes == own), sizes.max() - sizes[own]) for own in np.unique(classes)]
+    return 1 + np.bincount(np.concatenate(extra), minlength=len(classes))
+
+
+def proportional_copies(classes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each smaller class fills the size of the largest, in proportion to the weights, and keeps every row."""
+    sizes = np.bincount(classes)
+    wanted = np.rint(sizes.max() * weights / np.bincount(classes, weights)[classes]).astype(np.int64)
+    return np.where(sizes[classes] < sizes.max(), np.maximum(wanted, 1), 1)

@@ -30,7 +30,9 @@ REFUSED = {
     "class_criterion": ["mse"],
     "sample_weighting": ["cubic"],
     "tree_weighting": ["majority_minority", None],
+    "upsampling": ["smote", True],
     "voting": ["mean"],
+    "vote_threshold": [0, 1, 50, np.nan, "best", None, [0.5]],
     "sensitive_class": [2, "low", [1]],
 }
 
