@@ -24,7 +24,7 @@ def test_the_worked_proportional_copies(device):
 def test_a_middle_class_is_copied_by_its_distances_to_both_thresholds():
     y = np.array([-3, -1, -0.01, 0.2, 0.9, *range(2, 10)])
     forest = one_tree(JointForest, thresholds=[0, 1], upsampling="proportional").fit(y[:, None], y)
-    assert_array_equal(copies_in(forest, len(y)), [6, 2, 1, 4, 4] + [1] * 8)
+    assert_array_equal(copies_in(forest), [6, 2, 1, 4, 4] + [1] * 8)
 
 
 @pytest.mark.parametrize("thresholds", [[0.2], [0.8], [0.1, 0.3], [-9, 0.2]])
