@@ -19,7 +19,7 @@ from gpuforest.estimators.curve_inputs import check_curves, check_sd, fill_gaps
 from gpuforest.estimators.dose_axis import DoseAxis
 from gpuforest.estimators.inputs import check_features, check_limit, check_responses, check_weights
 from gpuforest.estimators.persistence import saveable
-from gpuforest.estimators.responses import ResponseForest, _r_squared
+from gpuforest.estimators.responses import ResponseForest, r_squared
 from gpuforest.estimators.sample_weights import in_safe_units
 
 
@@ -220,5 +220,5 @@ def _mean_r_squared(measured: np.ndarray, predicted: np.ndarray, weights: np.nda
     scores = []
     for truth, values in zip(*(a.reshape(len(a), -1).T for a in (measured, predicted)), strict=True):
         if (rows := ~np.isnan(truth) & (weights > 0)).sum() > 1:
-            scores.append(_r_squared(truth[rows], values[rows], weights[rows]))
+            scores.append(r_squared(truth[rows], values[rows], weights[rows]))
     return float(np.mean(scores)) if scores else np.nan

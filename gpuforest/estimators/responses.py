@@ -15,7 +15,7 @@ from gpuforest.estimators import parameters
 from gpuforest.estimators.base import BaseForest
 
 
-def _r_squared(truth: np.ndarray, predicted: np.ndarray, weights: Any = None) -> float:
+def r_squared(truth: np.ndarray, predicted: np.ndarray, weights: Any = None) -> float:
     """In units that keep the squares of tiny responses from vanishing, and those of huge ones finite."""
     exponent = -np.frexp(np.abs(truth).max())[1]
     return float(r2_score(np.ldexp(truth, exponent), np.ldexp(predicted, exponent), sample_weight=weights))
@@ -25,7 +25,7 @@ class RSquaredMixin:
     def score(self: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² of the predicted response."""
         truth = check_array(to_host(y), ensure_2d=False, dtype=np.float64, input_name="y")
-        return _r_squared(truth, to_host(self.predict(X)), to_host(sample_weight))
+        return r_squared(truth, to_host(self.predict(X)), to_host(sample_weight))
 
 
 class ResponseForest(RSquaredMixin, BaseForest):
@@ -42,7 +42,7 @@ class ResponseForest(RSquaredMixin, BaseForest):
     def _score_out_of_bag(self, reader: Reader, X: Any, scored: np.ndarray) -> None:
         self.oob_prediction_ = to_host(self._means(reader, X))
         truth = self._squeezed(self._responses[-len(scored) :])
-        self._set_oob_score(truth[scored], self.oob_prediction_[scored], _r_squared)
+        self._set_oob_score(truth[scored], self.oob_prediction_[scored], r_squared)
 
     def _standard_errors(self, reader: Reader, X: Any, debias: bool) -> np.ndarray:
         parameters.choice("debias", debias, (True, False))

@@ -81,6 +81,12 @@ def test_stored_summaries_are_averaged_by_the_same_trees():
     assert_allclose(one.predict_summaries(NEW), several.predict_summaries(NEW)[:, 0], strict=True)
 
 
+def test_jackknife_variances_are_those_of_the_curves_alone():
+    plain = RandomForestRegressor(40, max_features="sqrt", min_samples_leaf=2, random_state=0).fit(X, CURVES)
+    forest = make(n_estimators=40).fit(X, CURVES, summaries=X[:, 0] * 1e6)
+    assert_allclose(forest.predict_variance(NEW, debias=False), plain.predict_variance(NEW, debias=False), strict=True)
+
+
 def test_doses_at_fixed_inhibition_give_back_the_auc():
     levels, ic50 = np.arange(1, 81), 10.0 ** (DATA.clusters / 2 - 1)
     ln_doses = np.log(ic50)[:, None] + logit(levels / 100)
