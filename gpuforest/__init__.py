@@ -6,6 +6,7 @@ from typing import Any
 from gpuforest.engine.archive import ModelFileError, read_archive, reporting_damage
 from gpuforest.engine.devices import DeviceError
 from gpuforest.estimators import (
+    FunctionalForest,
     JointForest,
     RandomForestClassifier,
     RandomForestRegressor,
@@ -16,6 +17,7 @@ from gpuforest.estimators import (
 
 __all__ = [
     "DeviceError",
+    "FunctionalForest",
     "JointForest",
     "ModelFileError",
     "RandomForestClassifier",

@@ -44,3 +44,30 @@ def make_screen(n_samples: int = 1000, n_genes: int = 300, seed: int = 0) -> Scr
         responses[drug] = np.where(is_measured, expit(typical + strength * effect).round(4), np.nan)
         biomarkers[drug] = list(features.columns[genes])
     return Screen(features, responses, biomarkers)
+
+
+@dataclass(frozen=True)
+class Curves:
+    features: np.ndarray  # (samples, 20): ten that follow the cluster, then ten of noise
+    doses: np.ndarray
+    curves: np.ndarray  # (samples, doses): inhibition as measured
+    true_curves: np.ndarray  # the same without noise
+    clusters: np.ndarray
+
+
+def make_curves(cluster_size: int = 15, n_doses: int = 101, noise: float = 0.05, seed: int = 0) -> Curves:
+    """Simulate sigmoid curves from 0 to 1 whose IC50s fall in five clusters, as in Rahman et al. (2019).
+
+    `noise` is the standard deviation of each measured point.
+    """
+    if cluster_size < 1 or n_doses < 2 or not 0 <= noise < np.inf:
+        raise ValueError(
+            f"cluster_size must be at least 1, n_doses at least 2 and noise at least 0; "
+            f"got {cluster_size}, {n_doses} and {noise}."
+        )
+    random, clusters = np.random.default_rng(seed), np.repeat(np.arange(5), cluster_size)
+    shape = (len(clusters), 10)
+    features = np.hstack([random.normal(3 * clusters[:, None], 1, shape), random.normal(6, 4, shape)])
+    doses, ic50 = np.logspace(-2, 2, n_doses), 10 ** random.normal(clusters / 2 - 1, 0.05)
+    true_curves = 1 / (1 + ic50[:, None] / doses)
+    return Curves(features, doses, random.normal(true_curves, noise), true_curves, clusters)

@@ -3,11 +3,13 @@
 from gpuforest.estimators import presets
 from gpuforest.estimators.classifier import RandomForestClassifier
 from gpuforest.estimators.fitting import fit_together
+from gpuforest.estimators.functional import FunctionalForest
 from gpuforest.estimators.joint import JointForest
 from gpuforest.estimators.persistence import from_document, to_document
 from gpuforest.estimators.regressor import RandomForestRegressor
 
 __all__ = [
+    "FunctionalForest",
     "JointForest",
     "RandomForestClassifier",
     "RandomForestRegressor",

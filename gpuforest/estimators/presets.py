@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from gpuforest.estimators.functional import FunctionalForest
 from gpuforest.estimators.joint import JointForest
 
 
@@ -29,3 +30,9 @@ def sauron_rf(**settings: Any) -> JointForest:
         "min_samples_leaf": 15,
     }
     return JointForest(**paper | settings)
+
+
+def functional_rf(**settings: Any) -> FunctionalForest:
+    """The functional random forest: trees that split on every dose, with splines in their leaves."""
+    paper: dict[str, Any] = {"n_estimators": 150, "smooth": True, "max_features": 10, "min_samples_leaf": 10}
+    return FunctionalForest(**paper | settings)
