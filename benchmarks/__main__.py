@@ -78,7 +78,7 @@ def _parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--only", nargs="+", choices=known, metavar="NAME", help="sections or cases (default: all)")
     add("--peers", nargs="*", choices=PEERS, default=list(PEERS), metavar="NAME", help=" ".join(PEERS))
-    add("--data", type=Path, metavar="FOLDER", help="holds gdsc/expression.csv.gz and gdsc2_ln_ic50.csv.gz")
+    add("--data", type=Path, metavar="FOLDER", help="holds the real screens, in gdsc/ and ccle/")
     add("--scale", type=float, default=1, metavar="X", help="multiplies rows and trees, for a quick check")
     add("--out", type=Path, metavar="FOLDER", help="gets results.md, results.csv and reference.png")
     options = parser.parse_args()

@@ -75,11 +75,21 @@ def _shapes(data_folder: Path | None) -> list[Case]:
     ]
 
 
-def _curves() -> list[Case]:
-    """The functional criteria belong here, with one of these as their `baseline`."""
+def _curves(data_folder: Path | None) -> list[Case]:
+    regions = partial(Settings, curve_criterion="squared_error")
+
+    def ccle(criterion: str, baseline: str | None = "ccle-squared-error") -> Case:
+        make = partial(workloads.ccle_curves, data_folder, with_sd=bool(baseline)) if data_folder else None
+        paper = Settings(150, leaf_size=10, features=10, curve_criterion=criterion)
+        return Case(
+            f"ccle-{criterion.replace('_', '-')}", Size(290, 6_163, 70), paper, make, peers=(), baseline=baseline
+        )
+
     return [
-        Case("curves-small", Size(500, 100, 2_000), Settings(300), workloads.curves),
-        Case("curves-large", Size(20_000, 100, 5_000), Settings(8), workloads.curves),
+        Case("curves-small", Size(500, 100, 2_000), regions(300), workloads.curves),
+        Case("curves-large", Size(20_000, 100, 5_000), regions(8), workloads.curves),
+        ccle("squared_error", baseline=None),
+        *map(ccle, ("kl", "hellinger", "gaussian_kl")),
     ]
 
 
@@ -128,7 +138,7 @@ def sections(gpu: bool, data_folder: Path | None) -> dict[str, list[Case]]:
         "log-normal": [replace(_log_normal(case), peers=("onedal",), repeat_seconds=2) for case in reference],
         "accuracy": _accuracy(),
         "shapes": _shapes(data_folder),
-        "curves": _curves(),
+        "curves": _curves(data_folder),
         "serving": _serving(),
         "uncertainty": _uncertainty(drug, panel),
         "joint": _joint(),

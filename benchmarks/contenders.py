@@ -25,12 +25,14 @@ class Settings:
     trees: int
     leaf_size: int = 5
     all_features: bool = False  # otherwise a split tries the square root of their number
+    features: int | None = None  # or this many
     joint: bool = False
+    curve_criterion: str | None = None  # gpuforest then fits a FunctionalForest
     threads: int = 1
     seed: int = 0
 
     def features_per_split(self, data: Data) -> int:
-        return data.X.shape[1] if self.all_features else math.isqrt(data.X.shape[1])
+        return self.features or (data.X.shape[1] if self.all_features else math.isqrt(data.X.shape[1]))
 
 
 class Contender:
@@ -58,7 +60,8 @@ class Contender:
             random_state=self.settings.seed,
             n_jobs=self.settings.threads,
         )
-        model.fit(data.X, data.y, **({} if data.weights is None else {"sample_weight": data.weights}))
+        extras = {"sample_weight": data.weights, "sd": data.sd}
+        model.fit(data.X, data.y, **{name: values for name, values in extras.items() if values is not None})
         return model
 
     def predict(self, X: np.ndarray) -> np.ndarray:
@@ -84,6 +87,8 @@ class GpuforestCpu(Contender):
     def build(self, data: Data, **options: Any) -> Any:
         if self.settings.joint:
             return gpuforest.JointForest(thresholds=[np.median(data.y)], device=self.device, **options)
+        if self.settings.curve_criterion:
+            return gpuforest.FunctionalForest(criterion=self.settings.curve_criterion, device=self.device, **options)
         return _forest_from(gpuforest, data, device=self.device, **options)
 
     def predict_quantiles(self, X: np.ndarray, levels: list[float]) -> np.ndarray:

@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from benchmarks import ccle
+
 _FACTORS = 20
 _FEWEST_ROWS = 200
 
@@ -30,6 +32,7 @@ class Data:
     X_test: np.ndarray
     y_test: np.ndarray
     weights: np.ndarray | None = None
+    sd: np.ndarray | None = None  # of each point of the training curves
 
     @property
     def has_classes(self) -> bool:
@@ -115,6 +118,13 @@ def expression(folder: Path, size: Size) -> Data:
     lines = np.random.default_rng(0).permutation(X.index.intersection(y.index))[: size.rows + size.test_rows]
     X, y = (np.ascontiguousarray(table.loc[lines], np.float32) for table in (X, y))
     return _split(X, y, len(y) - size.test_rows)
+
+
+def ccle_curves(folder: Path, size: Size, with_sd: bool = False) -> Data:
+    """Erlotinib's curves at 8 doses in CCLE, and all genes."""
+    X, _, inhibition, sd = ccle.drug_curves(folder, "Erlotinib")
+    lines = np.random.default_rng(0).permutation(len(X))
+    return replace(_split(X[lines], inhibition[lines], size.rows), sd=sd[lines[: size.rows]] if with_sd else None)
 
 
 def _split(X: np.ndarray, y: np.ndarray, rows: int) -> Data:
