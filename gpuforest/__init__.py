@@ -7,6 +7,7 @@ from gpuforest.engine.archive import ModelFileError, read_archive, reporting_dam
 from gpuforest.engine.devices import DeviceError
 from gpuforest.estimators import (
     FunctionalForest,
+    HierarchicalForest,
     JointForest,
     RandomForestClassifier,
     RandomForestRegressor,
@@ -18,6 +19,7 @@ from gpuforest.estimators import (
 __all__ = [
     "DeviceError",
     "FunctionalForest",
+    "HierarchicalForest",
     "JointForest",
     "ModelFileError",
     "RandomForestClassifier",

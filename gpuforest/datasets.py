@@ -71,3 +71,30 @@ def make_curves(cluster_size: int = 15, n_doses: int = 101, noise: float = 0.05,
     doses, ic50 = np.logspace(-2, 2, n_doses), 10 ** random.normal(clusters / 2 - 1, 0.05)
     true_curves = 1 / (1 + ic50[:, None] / doses)
     return Curves(features, doses, random.normal(true_curves, noise), true_curves, clusters)
+
+
+@dataclass(frozen=True)
+class TwoCancers:
+    features: np.ndarray  # (samples, 100) gene expression
+    response: np.ndarray  # sensitivity, from 0.1 to 1 times the potency
+    cancer_type: np.ndarray  # 0 for the type that responds well, 1 for the other
+    potency: float  # the drug's own factor, drawn once from 0 to 1
+
+
+def make_harf_data(n_per_type: int = 25, seed: int = 0) -> TwoCancers:
+    """Simulate two cancer types that differ in expression and in drug targets, as in Rahman et al. (2017).
+
+    A line depends on up to five of ten kinases, and is as sensitive as the least inhibited of them. The genes
+    reveal its type, and nothing more about its response.
+    """
+    if n_per_type < 1:
+        raise ValueError(f"n_per_type must be at least 1; got {n_per_type}.")
+    random, cancer_type = np.random.default_rng(seed), np.repeat([0, 1], n_per_type)
+    potency, is_second = random.random(), cancer_type[:, None] == 1
+    steps_from_end = np.abs(random.normal(size=(len(cancer_type), 5))).round().astype(int)
+    inhibition = np.linspace(1, 0.1, 10)[np.where(is_second, 9 - steps_from_end, steps_from_end)]
+
+    is_marker = np.arange(100) < 10
+    direction = np.where(is_second, is_marker - 1, is_marker)  # markers rise in one type, the rest fall in the other
+    features = random.normal(random.beta(2, 4, 100) + direction * random.normal(1.25, 0.5, direction.shape), 0.4)
+    return TwoCancers(features, potency * inhibition.min(axis=1), cancer_type, potency)

@@ -4,12 +4,14 @@ from gpuforest.estimators import presets
 from gpuforest.estimators.classifier import RandomForestClassifier
 from gpuforest.estimators.fitting import fit_together
 from gpuforest.estimators.functional import FunctionalForest
+from gpuforest.estimators.hierarchical import HierarchicalForest
 from gpuforest.estimators.joint import JointForest
 from gpuforest.estimators.persistence import from_document, to_document
 from gpuforest.estimators.regressor import RandomForestRegressor
 
 __all__ = [
     "FunctionalForest",
+    "HierarchicalForest",
     "JointForest",
     "RandomForestClassifier",
     "RandomForestRegressor",

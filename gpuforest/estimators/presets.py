@@ -32,6 +32,23 @@ def sauron_rf(**settings: Any) -> JointForest:
     return JointForest(**paper | settings)
 
 
+def harf(**settings: Any) -> JointForest:
+    """HARF: regression trees, of which those predict that agree on the sample's class, such as its cancer type."""
+    paper: dict[str, Any] = {
+        "n_estimators": 100,
+        "class_share": 0.0,
+        "tree_weighting": "binary",
+        "max_features": 10,
+        "min_samples_leaf": 4,
+    }
+    return JointForest(**paper | settings)
+
+
+def mharf(**settings: Any) -> JointForest:
+    """mHARF: HARF for several drugs at once, split by the Mahalanobis distance."""
+    return harf(**{"criterion": "mahalanobis"} | settings)
+
+
 def functional_rf(**settings: Any) -> FunctionalForest:
     """The functional random forest: trees that split on every dose, with splines in their leaves."""
     paper: dict[str, Any] = {"n_estimators": 150, "smooth": True, "max_features": 10, "min_samples_leaf": 10}
