@@ -38,7 +38,15 @@ class ChannelMap(NamedTuple):
     values: np.ndarray  # (training rows, channels), or empty if the leaves' values give their means
 
     def apply(self, table: np.ndarray) -> np.ndarray:
-        return np.ascontiguousarray(np.ldexp(table.take(self.columns, axis=1), self.exponents))
+        if self.exponents.any() or not np.array_equal(self.columns, np.arange(table.shape[1])):
+            table = np.ldexp(table.take(self.columns, axis=1), self.exponents)
+        return np.require(table, np.float64, ["C", "W"])
+
+
+def _safe_exponent(responses: np.ndarray) -> int:
+    """An exact change of unit that keeps squares in range. Ordinary responses need none, and so no copy."""
+    size = int(np.frexp(max(responses.max(), -responses.min()))[1])
+    return -size if abs(size) > 20 else 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +68,8 @@ class Criterion:
         n_quadratic, score, n_whitened = 0, QUADRATIC, 0
         for number, (impurity, used, share) in enumerate(term for term in self.terms if term.share > 0):
             exponent = 0
-            if impurity in ("squared_error", "mahalanobis"):  # an exact change of unit, so no square overflows
-                exponent = -int(np.frexp(np.abs(table[:, used.start : used.stop]).max())[1])
+            if impurity in ("squared_error", "mahalanobis"):
+                exponent = _safe_exponent(table[:, used.start : used.stop])
             elif impurity == "gini" and len(used) == 2:  # two indicators vary alike, so one does for both
                 used, share = used[1:], share if self.root_scaled else 2 * share
             columns += used

@@ -18,8 +18,7 @@ from gpuforest.kernels.layout import Job, Trees
 
 Progress = Callable[[int], object]
 
-_TASKS_PER_THREAD = 12  # enough that the threads finish together
-_TASK_ROWS = (2**13, 2**19)  # the least and most rows or draws, over all its trees, in one CPU task
+_TASK_CELLS = (2**12, 2**19)  # the least and most rows or draws, over all its trees, in one CPU task
 
 
 class _Part(NamedTuple):
@@ -89,12 +88,14 @@ def _queue(jobs: Sequence[Job]) -> list[_Part]:
 
 
 def _grow_on_cpu(jobs: Sequence[Job], device: Device) -> Generator[tuple[_Part, Trees], None, None]:
-    costs = [max(len(job.targets), job.limits.n_draws) for job in jobs]  # drawing a bag cannot be cancelled
-    total = sum(cost * len(job.keys) for cost, job in zip(costs, jobs, strict=True))
-    budget = int(np.clip(total // (device.threads * _TASKS_PER_THREAD), *_TASK_ROWS))
+    # Drawing a bag cannot be cancelled, and whitening holds every tree's channels at once.
+    costs = [max(len(job.targets) * max(1, job.channels.n_whitened), job.limits.n_draws) for job in jobs]
+    left = sum(cost * len(job.keys) for cost, job in zip(costs, jobs, strict=True))
     queue, batches = _queue(jobs), []
-    while queue:
-        batches.append(_take_batch(queue, costs, budget))
+    while queue:  # tasks shrink towards the end, so that few are needed and the threads finish together
+        least, most = _TASK_CELLS
+        batches.append(_take_batch(queue, costs, min(max(left // (2 * device.threads), least), most)))
+        left -= sum((part.stop - part.start) * costs[part.number] for part in batches[-1])
 
     cancelled = np.zeros(1, np.bool_)
 

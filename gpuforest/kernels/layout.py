@@ -8,7 +8,7 @@ Array = Any
 class Table(NamedTuple):
     """Features as bin codes."""
 
-    codes: Array  # (features, rows) uint8
+    codes: Array  # (features, rows) uint8; on the CPU, perhaps only a view of `codes_by_row`
     codes_by_row: Array  # the transpose, for tall tables only; otherwise empty
     bounds: Array  # (bins of all features, 2) float64: each bin's lowest and highest training value
     first_bin: Array  # (features,) int64: where each feature starts in `bounds`
@@ -17,7 +17,7 @@ class Table(NamedTuple):
 class Channels(NamedTuple):
     """What a split is scored on. These arrays are always on the host."""
 
-    values: Array  # (1 or trees, rows, channels) float64 in [-1, 1]; from 0 up unless quadratic
+    values: Array  # (1 or trees, rows, channels) float64, within ±2**20 if quadratic and otherwise [0, 1]
     factors: Array  # (channels,) float64: each channel's share of the criterion
     terms: Array  # (channels,) int32: channels with one id are scaled by one root impurity; -1 for none
     n_quadratic: int  # the first channels take the quadratic score

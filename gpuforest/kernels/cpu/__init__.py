@@ -2,9 +2,10 @@
 
 import numpy as xp
 
-from gpuforest.kernels.cpu.binning import cut_columns, encode_columns, transpose
+from gpuforest.kernels.cpu.binning import cut_columns, encode_columns, sort_columns, transpose
 from gpuforest.kernels.cpu.growing import grow
-from gpuforest.kernels.cpu.reading import average, find_quantiles, route, spread_weights
+from gpuforest.kernels.cpu.reading import average, find_quantiles, spread_weights
+from gpuforest.kernels.cpu.routing import route
 
 __all__ = [
     "average",
@@ -13,6 +14,7 @@ __all__ = [
     "find_quantiles",
     "grow",
     "route",
+    "sort_columns",
     "spread_weights",
     "transpose",
     "xp",

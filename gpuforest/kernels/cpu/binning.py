@@ -3,6 +3,7 @@
 import numpy as np
 
 from gpuforest.kernels.cpu.compiler import kernel
+from gpuforest.kernels.cpu.memory import transient
 from gpuforest.kernels.cpu.simd import count_bits, less_bits, load, pointer, repeat
 from gpuforest.kernels.layout import Array
 from gpuforest.kernels.rules.bins import N_CODES, code_of, cut_column
@@ -15,7 +16,7 @@ def transpose(matrix: Array) -> Array:
     """A contiguous transpose, copied in tiles that fit the cache."""
     if matrix.T.flags.c_contiguous:
         return matrix.T
-    result = np.empty(matrix.shape[::-1], matrix.dtype)
+    result = transient(matrix.shape[::-1], matrix.dtype)
     _transpose(matrix, result)
     return result
 
@@ -29,6 +30,13 @@ def _transpose(matrix: Array, result: Array) -> None:
             tile = matrix[first_row : first_row + _TILE, column]
             for i in range(len(tile)):
                 line[i] = tile[i]
+
+
+def sort_columns(values: Array) -> Array:
+    ordered = transient(values.shape, values.dtype)
+    ordered[:] = values
+    ordered.sort(axis=1)
+    return ordered
 
 
 @kernel

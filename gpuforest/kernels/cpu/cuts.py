@@ -7,7 +7,8 @@ sum by rank. Tied rows then repeat a cut, which is harmless because the first of
 from gpuforest.kernels.cpu.compiler import step
 from gpuforest.kernels.cpu.scratch import (
     COUNT,
-    HISTOGRAMS,
+    GROUP,
+    LONG_VECTOR,
     MAX_CUTS,
     RANKED_ROWS,
     ROWS_AHEAD,
@@ -27,12 +28,14 @@ from gpuforest.kernels.cpu.simd import (
     repeat,
     store,
 )
+from gpuforest.kernels.cpu.transposing import first_half, second_half
 from gpuforest.kernels.layout import Array
 from gpuforest.kernels.rules.bins import MISSING, N_CODES
 from gpuforest.kernels.rules.fixed_point import CHUNK_ROWS
 from gpuforest.kernels.rules.scalars import int32, uint8, uint64
 from gpuforest.kernels.rules.splits import MISSING_LEFT
 
+CACHED_ROWS = 1024  # whole rows that fit the cache together; it divides CHUNK_ROWS
 _DENSE_ROWS = 384  # from this size, most bins are in use
 _CACHE_LINE = 64
 _TWO_LINES, _FOUR_LINES = 2 * RANKED_ROWS, 4 * RANKED_ROWS
@@ -43,25 +46,25 @@ def list_cuts(node: Node, n_features: int, shift: int, width: int, scratch: Scra
     """Fill `cuts`, `cut_names` and `first_cut` for the first `n_features` of `scratch.features`."""
     if node.n_rows <= RANKED_ROWS:
         _rank_rows(node, n_features, scratch)
+    elif node.n_rows >= _DENSE_ROWS:
+        _fill_histograms(node, n_features, shift, width, scratch)
     stop = 0
     for slot in range(n_features):
-        start, in_group = stop, slot % HISTOGRAMS
+        start, in_group = stop, slot % GROUP
         if node.n_rows <= RANKED_ROWS:
             stop, any_missing = _cuts_by_rank(node.n_rows, slot, start, width, scratch)
         else:
-            group = min(HISTOGRAMS, n_features - slot)
-            histogram = pointer(scratch.histograms, in_group * N_CODES * width)
-            if node.n_rows < _DENSE_ROWS:
-                if in_group == 0:
-                    _add_rows(node, 0, node.n_rows, slot, group, True, width, scratch)
-                if slot + HISTOGRAMS < n_features:
-                    _prefetch_column(node, scratch.features[slot + HISTOGRAMS])
-                stop = _name_seen_bins(pointer(scratch.seen, in_group * N_CODES), start, scratch)
+            dense = node.n_rows >= _DENSE_ROWS
+            histogram = pointer(scratch.histograms, (slot if dense else in_group) * N_CODES * width)
+            if dense:
+                stop = _name_counted_bins(histogram, start, width, scratch)
             else:
                 if in_group == 0:
-                    _fill_histograms(node, slot, group, shift, width, scratch)
-                stop = _name_counted_bins(histogram, start, width, scratch)
-            _cuts_by_bin(histogram, start, stop, width, scratch)
+                    _add_rows(node, 0, node.n_rows, slot, n_features - slot, histogram, True, width, scratch)
+                if slot + GROUP < n_features:
+                    _prefetch_column(node, scratch.features[slot + GROUP])
+                stop = _name_seen_bins(pointer(scratch.seen, in_group * N_CODES), start, scratch)
+            _accumulate(histogram, pointer(scratch.cut_names, start), True, start, stop - start, width, scratch)
             any_missing = scratch.cut_names[stop - 1] == MISSING
         if any_missing:
             stop = _add_missing_left(node.n_rows, start, stop, width, scratch)
@@ -85,9 +88,32 @@ def _four_columns(node: Node, slot: int, scratch: Scratch) -> tuple[Array, Array
 @step
 def _add_row(sums: Array, lanes: Array, head: Array, width: int) -> None:
     """`head` is the first vector of `lanes`, which a caller can keep in a register."""
-    store(sums, 0, load(sums, 0, VECTOR) + head)
-    for lane in range(VECTOR, width, VECTOR):
-        store(sums, lane, load(sums, lane, VECTOR) + load(lanes, lane, VECTOR))
+    if width == VECTOR:
+        store(sums, 0, load(sums, 0, VECTOR) + head)
+    else:
+        for lane in range(0, width, LONG_VECTOR):
+            store(sums, lane, load(sums, lane, LONG_VECTOR) + load(lanes, lane, LONG_VECTOR))
+
+
+@step
+def _accumulate(sums: Array, names: Array, by_name: bool, start: int, size: int, width: int, scratch: Scratch) -> None:
+    """Move `size` lines of `sums`, the first or the named ones, into `cuts` as running totals."""
+    if width == VECTOR:
+        cuts, running = pointer(scratch.cuts, start * VECTOR), repeat(int32(0), VECTOR)
+        for k in range(size):
+            at = (names[k] if by_name else k) * VECTOR
+            running = running + load(sums, at, VECTOR)
+            store(sums, at, repeat(int32(0), VECTOR))
+            store(cuts, k * VECTOR, running)
+        return
+    for lane in range(0, width, LONG_VECTOR):
+        cuts, both = pointer(scratch.cuts, lane * MAX_CUTS + start * VECTOR), repeat(int32(0), LONG_VECTOR)
+        for k in range(size):
+            at = (names[k] if by_name else k) * width + lane
+            both = both + load(sums, at, LONG_VECTOR)
+            store(sums, at, repeat(int32(0), LONG_VECTOR))
+            store(cuts, k * VECTOR, first_half(both, both))
+            store(cuts, (MAX_CUTS + k) * VECTOR, second_half(both, both))
 
 
 @step
@@ -122,22 +148,16 @@ def _cuts_by_rank(n_rows: int, slot: int, start: int, width: int, scratch: Scrat
         rank, lanes = ranks[i], pointer(scratch.lanes, i * width)
         names[rank] = gathered[i]
         _add_row(pointer(sums, rank * width), lanes, load(lanes, 0, VECTOR), width)
-    zero = repeat(int32(0), VECTOR)
-    for lane in range(0, width, VECTOR):
-        cuts, running = pointer(scratch.cuts, lane * MAX_CUTS + start * VECTOR), zero
-        for rank in range(n_rows):
-            running = running + load(sums, rank * width + lane, VECTOR)
-            store(sums, rank * width + lane, zero)
-            store(cuts, rank * VECTOR, running)
+    _accumulate(sums, names, False, start, n_rows, width, scratch)
     return start + n_rows, equal_bits(load(gathered, 0, RANKED_ROWS), repeat(uint8(MISSING), RANKED_ROWS)) != 0
 
 
 @step
 def _add_rows(
-    node: Node, start: int, stop: int, slot: int, n_features: int, mark: bool, width: int, scratch: Scratch
+    node: Node, start: int, stop: int, slot: int, n_features: int, sums: Array, mark: bool, width: int, scratch: Scratch
 ) -> None:
-    """Sum up to `HISTOGRAMS` features in one pass, and perhaps mark the bins in use."""
-    sums, seen = pointer(scratch.histograms, 0), pointer(scratch.seen, 0)
+    """Sum up to `GROUP` of the `n_features` from `slot` in one pass, and perhaps mark the bins in use."""
+    seen = pointer(scratch.seen, 0)
     a, b, c, d = _four_columns(node, slot, scratch)
     for i in range(start, stop):
         at, lanes = node.members[2 * i] * node.row_step, pointer(scratch.lanes, i * width)
@@ -165,13 +185,14 @@ def _add_to_bin(sums: Array, seen: Array, code: int, lanes: Array, head: Array, 
 
 
 @step
-def _fill_histograms(node: Node, slot: int, n_features: int, shift: int, width: int, scratch: Scratch) -> None:
-    """A node too heavy for 32 bits goes chunk by chunk."""
-    size, chunk = N_CODES * width, CHUNK_ROWS if shift else node.n_rows
-    narrow, wide = pointer(scratch.histograms, 0), pointer(scratch.wide_histograms, 0)
-    for start in range(0, node.n_rows, chunk):
-        _add_rows(node, start, min(start + chunk, node.n_rows), slot, n_features, False, width, scratch)
-        if shift:
+def _fill_histograms(node: Node, n_features: int, shift: int, width: int, scratch: Scratch) -> None:
+    """A node too heavy for 32 bits is moved to 64 chunk by chunk."""
+    size, narrow, wide = N_CODES * width, pointer(scratch.histograms, 0), pointer(scratch.wide_histograms, 0)
+    for start in range(0, node.n_rows, CACHED_ROWS):
+        stop = min(start + CACHED_ROWS, node.n_rows)
+        for slot in range(0, n_features, GROUP):
+            _add_rows(node, start, stop, slot, n_features - slot, pointer(narrow, slot * size), False, width, scratch)
+        if shift and (stop % CHUNK_ROWS == 0 or stop == node.n_rows):
             for k in range(n_features * size):
                 wide[k], narrow[k] = wide[k] + narrow[k], 0
     if shift:
@@ -213,18 +234,6 @@ def _name_counted_bins(histogram: Array, start: int, width: int, scratch: Scratc
         names[stop] = code
         stop += histogram[code * width + COUNT] > 0
     return stop
-
-
-@step
-def _cuts_by_bin(histogram: Array, start: int, stop: int, width: int, scratch: Scratch) -> None:
-    names, zero = pointer(scratch.cut_names, start), repeat(int32(0), VECTOR)
-    for lane in range(0, width, VECTOR):
-        cuts, running = pointer(scratch.cuts, lane * MAX_CUTS + start * VECTOR), zero
-        for k in range(stop - start):
-            at = names[k] * width + lane
-            running = running + load(histogram, at, VECTOR)
-            store(histogram, at, zero)
-            store(cuts, k * VECTOR, running)
 
 
 @step

@@ -4,10 +4,11 @@ import numpy as np
 
 from gpuforest.kernels.cpu.bootstrap import count_draws
 from gpuforest.kernels.cpu.compiler import kernel, routine, step
+from gpuforest.kernels.cpu.memory import reserve
 from gpuforest.kernels.cpu.quantize import fill_lanes, measure_node
 from gpuforest.kernels.cpu.scratch import ROWS_AHEAD, WEIGHT, Node, Scratch, make_scratch
 from gpuforest.kernels.cpu.search import Search, best_cut
-from gpuforest.kernels.cpu.simd import load, pointer, store
+from gpuforest.kernels.cpu.simd import load, pointer, prefetch, store, stuck_if
 from gpuforest.kernels.layout import Array, Job, Table, Trees
 from gpuforest.kernels.rules import bins, draws, leaves, splits
 from gpuforest.kernels.rules.bins import MISSING
@@ -23,16 +24,15 @@ def grow(job: Job, cancelled: Array) -> Trees:
     n_trees, (_, n_rows, n_channels) = len(job.keys), job.channels.values.shape
     bag = min(n_rows, job.limits.n_draws or n_rows)
     most_leaves = n_trees * max(1, bag // job.limits.min_leaf)
-    # Room for the largest possible trees costs nothing until it is written to.
     room = Trees(
         first_node=np.zeros(n_trees + 1, np.int64),
         first_leaf=np.zeros(n_trees + 1, np.int64),
-        left=np.empty(2 * most_leaves, np.int32),
-        feature=np.empty(2 * most_leaves, np.int32),
-        threshold=np.empty(2 * most_leaves),
-        missing_left=np.empty(2 * most_leaves, np.bool_),
-        first_member=np.zeros(most_leaves + 1, np.int64),
-        members=np.empty((n_trees * bag + ROWS_AHEAD, 2), np.int32),
+        left=reserve((2 * most_leaves,), np.int32),
+        feature=reserve((2 * most_leaves,), np.int32),
+        threshold=reserve((2 * most_leaves,), np.float64),
+        missing_left=reserve((2 * most_leaves,), np.bool_),
+        first_member=reserve((most_leaves + 1,), np.int64),
+        members=reserve((n_trees * bag + ROWS_AHEAD, 2), np.int32),
         leaf_weight=np.empty(0),
         leaf_value=np.empty((0, 0)),
         keys=job.keys,
@@ -40,7 +40,10 @@ def grow(job: Job, cancelled: Array) -> Trees:
         weighting=job.weighting,
         factors=np.tile(job.channels.factors, (n_trees, 1)),
     )
+    room.first_member[0] = 0
     even = len(job.row_weight) == 1 and not np.ptp(job.row_weight)
+    if not job.table.codes.flags.c_contiguous:  # only a view of the rows, whose type would compile the grower again
+        job = job._replace(table=job.table._replace(codes=np.empty((0, 0), np.uint8)))
     _grow_trees(job, even, make_scratch(n_rows, bag, n_channels), room, cancelled)
     n_nodes, n_leaves = room.first_node[-1], room.first_leaf[-1]
     trees = room._replace(
@@ -50,10 +53,10 @@ def grow(job: Job, cancelled: Array) -> Trees:
         missing_left=room.missing_left[:n_nodes],
         first_member=room.first_member[: n_leaves + 1],
         members=room.members[: room.first_member[n_leaves]],
-        leaf_weight=np.empty(n_leaves),
-        leaf_value=np.empty((n_leaves, job.targets.shape[1])),
+        leaf_weight=reserve((n_leaves,), np.float64),
+        leaf_value=reserve((n_leaves, job.targets.shape[1]), np.float64),
     )
-    _summarize_leaves(trees, job.row_weight, job.targets)
+    _summarize_leaves(trees, job.row_weight, even, job.targets)
     return trees
 
 
@@ -61,11 +64,11 @@ def grow(job: Job, cancelled: Array) -> Trees:
 def _grow_trees(job: Job, even: bool, scratch: Scratch, out: Trees, cancelled: Array) -> None:
     """`even` says that all rows weigh the same. Each further layer of calls would compile this loop again."""
     table, channels, limits = job.table, job.channels, job.limits
-    n_features, n_rows = table.codes.shape
+    n_features = len(table.first_bin)
     for tree in range(len(job.keys)):
         values, factors = channels.values[tree % len(channels.values)], out.factors[tree]
-        weights = job.row_weight[job.weighting[tree], : 1 if even else n_rows]
-        root_weight = _plant(job, tree, values, scratch, out)
+        weights = stuck_if(even, job.row_weight[job.weighting[tree]])
+        root_weight = _plant(job, tree, values, weights, scratch, out)
         first_node, first_leaf = out.first_node[tree], out.first_leaf[tree]
         n_nodes, n_leaves, n_pending = 1, 0, 1
         while n_pending:
@@ -102,7 +105,7 @@ def _grow_trees(job: Job, even: bool, scratch: Scratch, out: Trees, cancelled: A
 
 
 @step
-def _plant(job: Job, tree: int, values: Array, scratch: Scratch, out: Trees) -> float:
+def _plant(job: Job, tree: int, values: Array, weights: Array, scratch: Scratch, out: Trees) -> float:
     """Draw the tree's bag, put its root on the stack and scale its factors. Return the root's weight."""
     channels, members, n_rows = job.channels, out.members, len(scratch.draws)
     count_draws(job.keys[tree], job.limits.n_draws, job.odds, scratch.draws)
@@ -112,7 +115,7 @@ def _plant(job: Job, tree: int, values: Array, scratch: Scratch, out: Trees) -> 
         pairs[2 * stop], pairs[2 * stop + 1] = row, scratch.draws[row]
         stop += scratch.draws[row] > 0
     _push(scratch.pending, 0, 0, start, stop, 0, job.keys[tree])
-    weights, factors = pointer(job.row_weight, job.weighting[tree] * n_rows), out.factors[tree]
+    factors = out.factors[tree]
     if channels.terms[0] >= 0:
         scale_by_root_impurity(factors, channels.terms, channels.n_quadratic, values, members, start, stop, weights)
     return leaves.total_weight(members, start, stop, weights)
@@ -126,12 +129,12 @@ def _push(pending: Array, place: int, number: int, start: int, stop: int, depth:
 
 @step
 def _node(table: Table, members: Array, start: int, stop: int) -> Node:
-    n_features, n_rows = table.codes.shape
-    if len(table.codes_by_row) and (stop - start) * _SPARSE_NODE < n_rows:
+    pairs, size, n_rows = pointer(members, 2 * start), stop - start, table.codes.shape[1]
+    if len(table.codes_by_row) and (n_rows == 0 or size * _SPARSE_NODE < n_rows):
         # Whole rows are read once, and then stay in cache for the node's descendants.
-        return Node(pointer(members, 2 * start), stop - start, pointer(table.codes_by_row, 0), n_features, 1, 0)
+        return Node(pairs, size, pointer(table.codes_by_row, 0), len(table.first_bin), 1, 0)
     ahead = n_rows if n_rows <= _SHORT_COLUMN and table.codes.size > _CACHE_BYTES else 0
-    return Node(pointer(members, 2 * start), stop - start, pointer(table.codes, 0), 1, n_rows, ahead)
+    return Node(pairs, size, pointer(table.codes, 0), 1, n_rows, ahead)
 
 
 @routine
@@ -156,10 +159,12 @@ def _partition(node: Node, feature: int, cut: int, spare: Array) -> tuple[int, i
 
 
 @kernel
-def _summarize_leaves(trees: Trees, row_weight: Array, targets: Array) -> None:
+def _summarize_leaves(trees: Trees, row_weight: Array, even: bool, targets: Array) -> None:
     for tree in range(len(trees.weighting)):
-        weights = pointer(row_weight, trees.weighting[tree] * row_weight.shape[1])
+        weights = stuck_if(even, row_weight[trees.weighting[tree]])
         for leaf in range(trees.first_leaf[tree], trees.first_leaf[tree + 1]):
             start, stop = trees.first_member[leaf], trees.first_member[leaf + 1]
+            for i in range(start + ROWS_AHEAD, min(stop + ROWS_AHEAD, len(trees.members))):
+                prefetch(targets, trees.members[i, 0] * targets.shape[1])
             means = trees.leaf_value[leaf]
             trees.leaf_weight[leaf] = leaves.summarize_leaf(trees.members, start, stop, weights, targets, means)

@@ -9,18 +9,20 @@ from gpuforest.kernels.cpu.scratch import (
     COUNT,
     FIRST_CHANNEL,
     PADDING,
+    ROWS_AHEAD,
     VECTOR,
     WEIGHT,
     Node,
     Scaling,
     Scratch,
     whole_vectors,
+    width_for,
 )
-from gpuforest.kernels.cpu.simd import load, pointer, repeat, store, widen_range
+from gpuforest.kernels.cpu.simd import load, pointer, prefetch, repeat, store, widen_range
 from gpuforest.kernels.cpu.transposing import lines_to_rows
 from gpuforest.kernels.layout import Array, Channels
 from gpuforest.kernels.rules import fixed_point
-from gpuforest.kernels.rules.scalars import INFINITY, int32
+from gpuforest.kernels.rules.scalars import INFINITY, int32, uint32
 from gpuforest.kernels.rules.scores import partner_of
 
 _ORIGIN, _SPAN, _STAKE = range(3)
@@ -31,11 +33,11 @@ def _gather(node: Node, start: int, size: int, values: Array, row_weight: Array,
     """Fill `block`, padded with weightless copies of a row. Return its weight in units, and its heaviest."""
     members, n_channels = pointer(node.members, 2 * start), values.shape[1]
     weights, first, first_values = pointer(block, 0), pointer(block, block.shape[1]), pointer(values, 0)
-    weight_step, weight_of = int(len(row_weight) > 1), pointer(row_weight, 0)
     units, heaviest = 0, 0.0
     for i in range(size):
         row = members[2 * i]
-        weights[i] = weight = members[2 * i + 1] * weight_of[row * weight_step]
+        prefetch(first_values, members[2 * (i + ROWS_AHEAD)] * n_channels)
+        weights[i] = weight = members[2 * i + 1] * row_weight[uint32(row)]
         first[i] = first_values[row * n_channels]
         units += fixed_point.weight_units(weight)
         heaviest = heaviest if heaviest > weight else weight
@@ -52,7 +54,7 @@ def _gather(node: Node, start: int, size: int, values: Array, row_weight: Array,
 def measure_node(
     node: Node, channels: Channels, values: Array, row_weight: Array, factors: Array, scratch: Scratch
 ) -> Scaling:
-    """`values` are this tree's. `row_weight` may hold one weight for all rows, which saves cache misses."""
+    """`values`, `row_weight` and `factors` are this tree's."""
     block, ranges, n_channels = scratch.block, scratch.ranges, len(factors)
     block_rows = block.shape[1] - PADDING
     units, heaviest, start = 0, 0.0, 0
@@ -92,7 +94,7 @@ def _activate(channels: Channels, factors: Array, scale: float, scratch: Scratch
             scratch.active[n_active], scratch.shares[FIRST_CHANNEL + n_active] = channel, share
             n_active += 1
             n_quadratic += channel < channels.n_quadratic
-    return Scaling(top_stake, scale, n_active, n_quadratic, (FIRST_CHANNEL + n_active + VECTOR - 1) & -VECTOR)
+    return Scaling(top_stake, scale, n_active, n_quadratic, width_for(n_active))
 
 
 @step

@@ -1,46 +1,14 @@
-"""Reading a forest for a block of rows. `leaves` and `tree_weights` are (trees, rows)."""
+"""Reading the leaves that a block of rows has reached. `leaves` and `tree_weights` are (trees, rows)."""
 
 import numpy as np
 
-from gpuforest.kernels.cpu.compiler import kernel
-from gpuforest.kernels.cpu.simd import lowest_bit, pointer
+from gpuforest.kernels.cpu.compiler import kernel, step
+from gpuforest.kernels.cpu.simd import equal_bits, load, lowest_bit, pointer, prefetch, repeat, store
 from gpuforest.kernels.layout import Array, Trees
 from gpuforest.kernels.rules import leaves as rules
-from gpuforest.kernels.rules.scalars import uint64
+from gpuforest.kernels.rules.scalars import uint8, uint64
 
-_WALKERS = 16  # rows that descend a tree together, so that their memory accesses overlap
-
-
-def route(trees: Trees, X: Array) -> Array:
-    """The leaf that each row reaches in each tree, numbered through the whole forest."""
-    leaves = np.empty((len(trees.weighting), len(X)), np.int64)
-    _route(trees, X, leaves)
-    return leaves
-
-
-@kernel
-def _route(trees: Trees, X: Array, leaves: Array) -> None:
-    n_rows, n_features = X.shape
-    for tree in range(len(leaves)):
-        root = trees.first_node[tree]
-        left, feature = pointer(trees.left, root), pointer(trees.feature, root)
-        threshold, missing_left = pointer(trees.threshold, root), pointer(trees.missing_left, root)
-        for start in range(0, n_rows, _WALKERS):
-            size, at = min(_WALKERS, n_rows - start), pointer(leaves, tree * n_rows + start)
-            rows = pointer(X, start * n_features)
-            for i in range(size):
-                at[i] = 0
-            arrived = 0
-            while arrived >= 0:
-                arrived = -1
-                for i in range(size):
-                    node = at[i]
-                    child, x = left[node], rows[i * n_features + feature[node]]
-                    below = child + rules.value_goes_right(x, node, threshold, missing_left)
-                    at[i] = below ^ ((below ^ node) & (child >> 31))  # a leaf keeps its row, without a branch
-                    arrived &= child
-            for i in range(size):
-                at[i] = trees.first_leaf[tree] + ~left[at[i]]
+_MARKS = 64  # read at once
 
 
 def average(leaves: Array, tree_weights: Array, values: Array) -> Array:
@@ -53,15 +21,17 @@ def average(leaves: Array, tree_weights: Array, values: Array) -> Array:
 @kernel
 def _average(leaves: Array, tree_weights: Array, values: Array, sums: Array) -> None:
     n_rows, n_columns = sums.shape
+    table, totals = pointer(values, 0), pointer(sums, 0)
     for tree in range(len(leaves)):
-        for row in range(n_rows):
-            weight = rules.tree_weight(tree_weights, tree, row)
-            value = pointer(values, leaves[tree, row] * n_columns)
-            if n_columns == 1:
-                sums[row, 0] += weight * value[0]
-            else:
+        reached = pointer(leaves, tree * n_rows)
+        if n_columns == 1:
+            for row in range(n_rows):
+                totals[row] += rules.tree_weight(tree_weights, tree, row) * table[reached[row]]
+        else:
+            for row in range(n_rows):
+                weight = rules.tree_weight(tree_weights, tree, row)
                 for column in range(n_columns):
-                    sums[row, column] += weight * value[column]
+                    totals[row * n_columns + column] += weight * table[reached[row] * n_columns + column]
     for row in range(n_rows):
         total = rules.total_tree_weight(tree_weights, row, len(leaves))
         for column in range(n_columns):
@@ -77,8 +47,10 @@ def spread_weights(
     """
     most = widest * leaves.shape[1]
     data, columns, starts = np.empty(most), np.empty(most, np.int32), np.zeros(leaves.shape[1] + 1, np.int64)
-    sums, marks = np.zeros(len(places)), np.zeros(len(places) // 64 + 1, np.uint64)
-    _spread_weights(trees, row_weight, leaves, tree_weights, places, (sums, marks), (data, columns, starts))
+    n_groups = len(places) // _MARKS + 1
+    scratch = np.zeros(len(places)), np.zeros(n_groups * _MARKS, np.uint8), np.zeros(n_groups + _MARKS, np.uint8)
+    by_row = np.ascontiguousarray(leaves.T)
+    _spread_weights(trees, row_weight, by_row, tree_weights, places, scratch, (data, columns, starts))
     return data[: starts[-1]], columns[: starts[-1]], starts
 
 
@@ -89,33 +61,54 @@ def _spread_weights(
     leaves: Array,
     tree_weights: Array,
     places: Array,
-    scratch: tuple[Array, Array],
+    scratch: tuple[Array, Array, Array],
     out: tuple[Array, Array, Array],
 ) -> None:
-    sums, marks, place_of = pointer(scratch[0], 0), scratch[1], pointer(places, 0)
-    data, columns, starts = out
+    """Sum in a dense line. Marks on its places, and on groups of them, give the entries in order without a sort."""
+    sums, marks, groups = pointer(scratch[0], 0), pointer(scratch[1], 0), pointer(scratch[2], 0)
+    data, columns, starts = pointer(out[0], 0), pointer(out[1], 0), out[2]
+    (n_rows, n_trees), place_of, first_member = leaves.shape, pointer(places, 0), pointer(trees.first_member, 0)
     n_entries = 0
-    for row in range(leaves.shape[1]):
-        total = rules.total_tree_weight(tree_weights, row, len(leaves))
-        for tree in range(len(leaves)):
-            say = rules.tree_weight(tree_weights, tree, row)
+    for row in range(n_rows):
+        total = rules.total_tree_weight(tree_weights, row, n_trees)
+        for tree in range(n_trees):
+            visit = row * n_trees + tree
+            _prefetch_leaves(trees, pointer(leaves, 0), visit, leaves.size - 1)
+            say, leaf = rules.tree_weight(tree_weights, tree, row), leaves[row, tree]
             if say > 0:
-                leaf = leaves[tree, row]
                 weights = pointer(row_weight, trees.weighting[tree] * row_weight.shape[1])
-                share = say / total / trees.leaf_weight[leaf]
-                members = trees.members[trees.first_member[leaf] : trees.first_member[leaf + 1]]
-                for i in range(len(members)):
-                    place = uint64(place_of[members[i, 0]])
-                    sums[place] += rules.row_share(members, i, weights, share)
-                    marks[place >> uint64(6)] |= uint64(1) << (place & uint64(63))
-        for word in range(len(marks)):  # the marks give the columns in order, without a sort
-            bits, marks[word] = marks[word], 0
-            while bits:
-                column = 64 * word + lowest_bit(bits)
-                data[n_entries], columns[n_entries], sums[column] = sums[column], column, 0
-                n_entries += 1
-                bits &= bits - uint64(1)
+                share = say / total / trees.leaf_weight[uint64(leaf)]
+                for i in range(uint64(first_member[leaf]), uint64(first_member[leaf + 1])):
+                    place = place_of[trees.members[i, 0]]
+                    sums[place] += rules.row_share(trees.members, i, weights, share)
+                    marks[place] = groups[uint64(place) // uint64(_MARKS)] = 1
+        for first_group in range(0, len(places) // _MARKS + 1, _MARKS):
+            marked_groups = _take_marks(groups, first_group)
+            while marked_groups:
+                first = (first_group + lowest_bit(marked_groups)) * _MARKS
+                marked, marked_groups = _take_marks(marks, first), marked_groups & (marked_groups - uint64(1))
+                while marked:
+                    column, marked = first + lowest_bit(marked), marked & (marked - uint64(1))
+                    data[n_entries], columns[n_entries], sums[column] = sums[column], column, 0
+                    n_entries += 1
         starts[row + 1] = n_entries
+
+
+@step
+def _prefetch_leaves(trees: Trees, leaves: Array, visit: int, last: int) -> None:
+    """A leaf's members can be fetched only once its start has been."""
+    prefetch(trees.first_member, leaves[min(visit + 16, last)])
+    prefetch(trees.leaf_weight, leaves[min(visit + 16, last)])
+    start = pointer(trees.first_member, 0)[leaves[min(visit + 8, last)]]
+    prefetch(trees.members, 2 * start)
+    prefetch(trees.members, 2 * start + 14)
+
+
+@step
+def _take_marks(marks: Array, first: int) -> int:
+    bits = equal_bits(load(marks, first, _MARKS), repeat(uint8(1), _MARKS))
+    store(marks, first, repeat(uint8(0), _MARKS))
+    return bits
 
 
 @kernel

@@ -5,26 +5,35 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuforest.kernels.cpu.compiler import step
+from gpuforest.kernels.cpu.memory import reserve
 from gpuforest.kernels.layout import Array
 from gpuforest.kernels.rules.bins import N_CODES
 
 # A row is a line of int32 lanes: 1, its weight, then its channels, padded to whole vectors.
 COUNT, WEIGHT, FIRST_CHANNEL = 0, 1, 2
 VECTOR = 4
+LONG_VECTOR = 8  # for rows of more than one `VECTOR`
 PADDING = 8  # loops run to a multiple of this, which leaves no slow remainder
 
 _BLOCK_CELLS = 4096  # of the rows that are converted to fixed point at a time
 RANKED_ROWS = 32  # up to this size, a node ranks its rows instead of filling histograms
-ROWS_AHEAD = 16  # between a prefetch and its use
-HISTOGRAMS = 4  # features summed in one pass over a large node
+ROWS_AHEAD = 32  # between a prefetch and its use
+GROUP = 4  # features summed in one pass over some rows
+HISTOGRAMS = 20  # and the most that are summed before any is scored
 MAX_BATCH = 64  # features scored in one pass
-BATCH_CUTS = HISTOGRAMS * N_CODES  # the cuts that a batch aims for; NaN can double them
-MAX_CUTS = 2 * BATCH_CUTS + 80  # not a power of two, or the planes of `cuts` would share cache sets
+BATCH_CUTS = GROUP * N_CODES  # the cuts that a batch aims for, to stay in the nearest cache
+MAX_CUTS = 2 * HISTOGRAMS * N_CODES + 80  # NaN doubles them; the odd size keeps planes out of each other's cache sets
 
 
 @step
 def whole_vectors(size: int) -> int:
     return (size + PADDING - 1) & -PADDING
+
+
+@step
+def width_for(n_channels: int) -> int:
+    lanes = FIRST_CHANNEL + n_channels
+    return VECTOR if lanes <= VECTOR else (lanes + LONG_VECTOR - 1) & -LONG_VECTOR
 
 
 class Scratch(NamedTuple):
@@ -44,7 +53,7 @@ class Scratch(NamedTuple):
     features: Array  # this batch's
     histograms: Array  # (HISTOGRAMS, N_CODES, width)
     wide_histograms: Array
-    seen: Array  # (HISTOGRAMS, N_CODES) 1 for the bins in use
+    seen: Array  # (GROUP, N_CODES) 1 for the bins in use
     gathered: Array  # (MAX_BATCH, RANKED_ROWS) a small node's codes
     ranks: Array  # and their ranks
     cuts: Array  # (width / VECTOR, MAX_CUTS, VECTOR) the sums to the left of each cut in the batch
@@ -55,31 +64,33 @@ class Scratch(NamedTuple):
 
 
 def make_scratch(n_rows: int, bag: int, n_channels: int) -> Scratch:
-    width = -(-(FIRST_CHANNEL + n_channels) // VECTOR) * VECTOR
+    width = width_for(n_channels)
+    # The bag's draws, a node's lanes and its spare members are never needed at the same time.
+    room = np.empty(max(n_rows, (bag + PADDING) * width), np.int32)
     block_rows = max(64, _BLOCK_CELLS // (1 + n_channels) // PADDING * PADDING)
     return Scratch(
-        draws=np.empty(n_rows, np.int32),
-        pending=np.empty((bag + 1, 5), np.int64),
-        spare=np.empty((bag + 1, 2), np.int32),
+        draws=room[:n_rows],
+        pending=reserve((bag + 1, 5), np.int64),
+        spare=room,
         block=np.zeros((1 + n_channels, block_rows + PADDING)),
         fixed=np.zeros((VECTOR, block_rows + PADDING), np.int32),
         ranges=np.empty((n_channels, 2, VECTOR)),
         active=np.zeros(n_channels, np.int32),
-        lanes=np.zeros((bag + PADDING, width), np.int32),
+        lanes=room,
         totals=np.zeros(width, np.int32),
         wide_totals=np.zeros(width, np.int64),
         shares=np.zeros(width, np.float32),
         features=np.zeros(MAX_BATCH + 32, np.int32),
         histograms=np.zeros((HISTOGRAMS, N_CODES, width), np.int32),
         wide_histograms=np.zeros((HISTOGRAMS, N_CODES, width), np.int64),
-        seen=np.zeros((HISTOGRAMS, N_CODES), np.uint8),
+        seen=np.zeros((GROUP, N_CODES), np.uint8),
         gathered=np.zeros((MAX_BATCH, RANKED_ROWS), np.uint8),
         ranks=np.zeros((MAX_BATCH, RANKED_ROWS), np.uint8),
-        cuts=np.zeros((width // VECTOR, MAX_CUTS, VECTOR), np.int32),
-        cut_names=np.zeros(MAX_CUTS, np.int16),
+        cuts=np.empty((width // VECTOR, MAX_CUTS, VECTOR), np.int32),
+        cut_names=np.empty(MAX_CUTS, np.int16),
         first_cut=np.zeros(MAX_BATCH + 1, np.int64),
-        lines=np.zeros((FIRST_CHANNEL + VECTOR, MAX_CUTS), np.int32),
-        scores=np.zeros(MAX_CUTS, np.float32),
+        lines=np.empty((FIRST_CHANNEL + VECTOR, MAX_CUTS), np.int32),
+        scores=np.empty(MAX_CUTS, np.float32),
     )
 
 

@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 from gpuforest.kernels.cpu.compiler import step
-from gpuforest.kernels.cpu.cuts import list_cuts
+from gpuforest.kernels.cpu.cuts import CACHED_ROWS, list_cuts
 from gpuforest.kernels.cpu.scoring import score_cuts
 from gpuforest.kernels.cpu.scratch import (
     BATCH_CUTS,
+    GROUP,
     HISTOGRAMS,
     MAX_BATCH,
     VECTOR,
@@ -40,7 +41,9 @@ def best_cut(
     key, n_features, kind, shift, least_weight = search
     best, best_feature, best_name = splits.FORBIDDEN, 0, 0
     width, low_bits = scaling.width, draws.low_bits_for(n_features)
-    full_batch = min(MAX_BATCH, BATCH_CUTS // min(node.n_rows, N_CODES) & -HISTOGRAMS)
+    full_batch = min(MAX_BATCH, BATCH_CUTS // min(node.n_rows, N_CODES) & -GROUP)
+    if node.row_step > 1 and node.n_rows > CACHED_ROWS:  # each batch fetches the node's rows again
+        full_batch = HISTOGRAMS
     wanted = limits.max_features if node.n_rows > 2 else 1  # all cuts between two rows score the same
     drawn = 0
     while (drawn < wanted or (best < 0 and drawn < n_features)) and not cancelled[0]:

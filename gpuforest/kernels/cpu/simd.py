@@ -37,6 +37,18 @@ def pointer(typing: Any, array: Any, start: Any) -> Any:
     return types.CPointer(stored)(array, start), _address
 
 
+@intrinsic
+def stuck_if(typing: Any, stuck: Any, line: Any) -> Any:
+    """A view of a 1D array, whose every element is the first if `stuck`. That saves a cache miss for each."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        view = context.make_array(line)(context, builder, args[1])
+        view.strides = builder.select(args[0], view.strides.type(None), view.strides)
+        return view._getvalue()
+
+    return line.copy(layout="A")(stuck, line), emit
+
+
 @intrinsic(prefer_literal=True)
 def load(typing: Any, array: Any, start: Any, count: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -86,6 +98,18 @@ def widen_range(typing: Any, low: Any, high: Any, values: Any) -> Any:
         return context.make_tuple(builder, signature.return_type, ends)
 
     return types.UniTuple(values, 2)(low, high, values), emit
+
+
+@intrinsic
+def advance(typing: Any, at: Any, node: Any, child: Any, x: Any, threshold: Any) -> Any:
+    """`child + (x > threshold)` in the lanes where `at == node`, and `at` in the others."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        at, node, child, x, threshold = args
+        below = builder.add(child, builder.zext(builder.fcmp_ordered(">", x, threshold), at.type))
+        return builder.select(builder.icmp_unsigned("==", at, node), below, at)
+
+    return at(at, node, child, x, threshold), emit
 
 
 @intrinsic

@@ -5,7 +5,7 @@ from gpuforest.kernels.cpu.scratch import VECTOR
 from gpuforest.kernels.cpu.simd import load, shuffler, store
 from gpuforest.kernels.layout import Array
 
-_concatenate, _first_half, _second_half = shuffler(*range(8)), shuffler(*range(4)), shuffler(*range(4, 8))
+_concatenate, first_half, second_half = shuffler(*range(8)), shuffler(*range(4)), shuffler(*range(4, 8))
 _zip_low, _zip_high = shuffler(0, 8, 1, 9, 4, 12, 5, 13), shuffler(2, 10, 3, 11, 6, 14, 7, 15)
 _join_low, _join_high = shuffler(0, 1, 8, 9, 4, 5, 12, 13), shuffler(2, 3, 10, 11, 6, 7, 14, 15)
 
@@ -39,5 +39,5 @@ def lines_to_rows(lines: Array, line_step: int, n_rows: int, rows: Array, row_st
         a, b = load(lines, k, 8), load(lines, k + line_step, 8)
         pairs = _transpose(a, b, load(lines, k + 2 * line_step, 8), load(lines, k + 3 * line_step, 8))
         for i in range(4):
-            store(rows, (k + i) * row_step, _first_half(pairs[i], pairs[i]))
-            store(rows, (k + i + 4) * row_step, _second_half(pairs[i], pairs[i]))
+            store(rows, (k + i) * row_step, first_half(pairs[i], pairs[i]))
+            store(rows, (k + i + 4) * row_step, second_half(pairs[i], pairs[i]))

@@ -14,6 +14,10 @@ def transpose(matrix: Array) -> Array:
     return cp.ascontiguousarray(matrix.T)
 
 
+def sort_columns(values: Array) -> Array:
+    return cp.sort(values, axis=1)
+
+
 def cut_columns(ordered: Array, ranks: Array, bounds: Array, n_bins: Array) -> None:
     _cut_columns.on_threads(len(ordered), ordered, ranks, bounds, n_bins)
 

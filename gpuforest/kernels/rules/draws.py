@@ -67,7 +67,7 @@ def n_rounds(low_bits: int) -> int:
 
 def shuffle_round(key: int, turn: int, number: int, n_features: int, low_bits: int) -> int:
     """Two additive Feistel steps, one for each half of the number."""
-    bits = uint32(low_bits)
+    bits = uint32(uint32(low_bits) & uint32(15))  # a known bound lets the CPU shift in 32-bit lanes
     n_low = uint32(uint32(1) << bits)
     mask = uint32(n_low - uint32(1))
     n_high = uint32(max(uint32((uint32(n_features) + mask) >> bits), uint32(4)))
