@@ -1,6 +1,5 @@
 """HARF and mHARF against plain forests, on the paper's synthetic data and on CCLE."""
 
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -118,8 +117,7 @@ def main() -> None:
     folder = data_folder("harf", __doc__, ["ccle", "gdsc"])
     show("Synthetic data", [_synthetic(seed) for seed in range(30)])
     show("CCLE", list(_ccle(folder)))
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # variances of 0 count against the coverage
-        show("Jackknife", [_jackknife(n_trees) for n_trees in (100, 1000)])
+    show("Jackknife", [_jackknife(n_trees) for n_trees in (100, 1000)])
 
 
 if __name__ == "__main__":

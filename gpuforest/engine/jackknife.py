@@ -22,6 +22,7 @@ class Jackknife(NamedTuple):
 
     variance: np.ndarray
     noise: np.ndarray  # the part of it that is expected only because the trees are few
+    resolution: float  # the standard deviation of that part, as a share of it
     unit: np.ndarray  # (outputs,)
     n_skipped: int  # training rows that are in every tree
 
@@ -61,7 +62,8 @@ def jackknife(reader: Reader, X: Any, n_outputs: int) -> Jackknife:
             shifts = _means_of_subsets(lacking[first : first + n_left_out].astype(np.float64), gaps, rule, xp)
             variance[rows] += to_host((shifts * shifts).sum(axis=0))
     factor = (n_training - 1) / n_training
-    return Jackknife(factor * variance, factor * straying * noise, unit, n_training - len(absent))
+    resolution = np.sqrt(2 / forest.n_trees + 2 / len(absent))  # it is a sum of squares over trees and over rows
+    return Jackknife(factor * variance, factor * straying * noise, resolution, unit, n_training - len(absent))
 
 
 def _rule_of(reader: Reader, reached: Array, rows: slice) -> _Rule | None:

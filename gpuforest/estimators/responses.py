@@ -46,22 +46,16 @@ class ResponseForest(RSquaredMixin, BaseForest):
 
     def _standard_errors(self, reader: Reader, X: Any, debias: bool) -> np.ndarray:
         parameters.choice("debias", debias, (True, False))
-        variance, noise, unit, n_skipped = jackknife(reader, X, self.n_outputs_)
+        variance, noise, resolution, unit, n_skipped = jackknife(reader, X, self.n_outputs_)
         if n_skipped:
             warnings.warn(
                 f"{n_skipped} training rows are in every tree's sample, so the variance leaves out their part. "
                 "Grow more trees, or use weights in place of upsampling.",
                 stacklevel=4,
             )
-        if debias:
-            variance = variance - noise
-            if n_drowned := np.sum((variance < 0).any(axis=1)):
-                warnings.warn(
-                    f"For {n_drowned} of {len(variance)} rows, a variance is lost in the noise of too few trees, and "
-                    "is given as 0. Grow more trees, or pass debias=False for an estimate that errs upwards.",
-                    stacklevel=4,
-                )
-        return self._squeezed(np.sqrt(np.maximum(variance, 0)) * unit)
+        if debias:  # a difference below the error of its terms says only that the variance is not larger
+            variance = np.maximum(variance - noise, noise * resolution)
+        return self._squeezed(np.sqrt(variance) * unit)
 
     def _variance(self, reader: Reader, X: Any, debias: bool) -> Any:
         return like(self._standard_errors(reader, X, debias) ** 2, X)
@@ -74,7 +68,8 @@ class ResponseForest(RSquaredMixin, BaseForest):
     def predict_variance(self, X: Any, *, debias: bool = True) -> Any:
         """How much `predict` would vary between training sets, by the jackknife after the bootstrap.
 
-        `debias` subtracts the noise that a finite number of trees adds to the estimate, down to a floor of 0.
+        `debias` subtracts the noise that a finite number of trees adds to the estimate, down to the least
+        variance that so many trees can tell from 0.
         """
         X = self._checked(X)
         return self._variance(self._reader(), X, debias)

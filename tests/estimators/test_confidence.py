@@ -8,7 +8,7 @@ from gpuforest import JointForest, RandomForestRegressor
 from gpuforest.engine import jackknife
 from tests.estimators.helpers import data_for, make, response_kinds
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(lost in the noise|in every tree)")
+pytestmark = pytest.mark.filterwarnings("ignore:.*in every tree")
 
 X, Y = data_for(JointForest, 40)
 NEW = data_for(JointForest, 9, seed=1)[0]
@@ -31,7 +31,7 @@ def tree_weights(forest, shares, label):
 
 
 def brute_force(forest, y, labels=None, used=EVERY_ROW):
-    """(rows, outputs) variances by one prediction for each row left out, and the noise in them."""
+    """(rows, outputs) variances by one prediction for each row left out, the noise in them, and its error."""
     y, bags, homes = y.reshape(len(X), -1), forest.estimators_samples_, forest.apply(X)
     classes = (y[:, :1] < getattr(forest, "thresholds", [0])).sum(axis=1)
     subsets = [[tree for tree, bag in enumerate(bags) if row not in bag] for row in used]
@@ -48,13 +48,13 @@ def brute_force(forest, y, labels=None, used=EVERY_ROW):
         variances.append(factor * ((parts - whole) ** 2).sum(axis=0))
         own_noise = (weights / weights.sum()) ** 2 @ (values - whole) ** 2 * n_trees / (n_trees - 1)
         noises.append(factor * own_noise * sum(n_trees / len(trees) - 1 for trees in subsets))
-    return np.squeeze(variances), np.squeeze(noises)
+    return np.squeeze(variances), np.squeeze(noises), np.squeeze(noises) * (2 / n_trees + 2 / len(subsets)) ** 0.5
 
 
 def assert_matches_brute_force(forest, y, *labels, **options):
-    variance, noise = brute_force(forest, y, *labels, **options)
+    variance, noise, error = brute_force(forest, y, *labels, **options)
     assert_allclose(forest.predict_variance(NEW, *labels, debias=False), variance, atol=1e-14)
-    assert_allclose(forest.predict_variance(NEW, *labels), np.maximum(variance - noise, 0), atol=1e-14)
+    assert_allclose(forest.predict_variance(NEW, *labels), np.maximum(variance - noise, error), atol=1e-14)
 
 
 @pytest.mark.parametrize("y", [Y, np.c_[Y, 3 * X[:, 1]]], ids=["one output", "two"])
@@ -134,9 +134,20 @@ def test_the_gpu_agrees_with_the_cpu(cuda, rule, labels):
     assert_allclose(found.get(), expected, rtol=1e-12)
 
 
+def test_intervals_hold_their_level_with_the_default_number_of_trees():
+    """Stumps predict the mean of y, whose true value is known."""
+    covered = []
+    for seed in range(100):
+        y = np.random.default_rng(seed).normal(size=400)
+        forest = RandomForestRegressor(random_state=seed, device="cpu").fit(np.zeros((400, 1)), y)
+        low, high = forest.predict_confidence([[0]])[0]
+        covered.append(low <= 0 <= high)
+    assert np.mean(covered) >= 0.92
+
+
 def test_too_few_trees_are_reported():
     forest = make(RandomForestRegressor, n_estimators=4).fit(X, Y)
-    with pytest.warns(UserWarning, match="in every tree"), pytest.warns(UserWarning, match="lost in the noise"):
+    with pytest.warns(UserWarning, match="in every tree"):
         forest.predict_confidence(X)
 
 
