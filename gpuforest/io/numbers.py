@@ -9,6 +9,7 @@ import numpy as np
 from gpuforest.io.frames import TableError, not_a_number
 
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"})
+_USUAL_GAPS = dict.fromkeys(["", "NA"], "nan")
 _MAYBE_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*")
 
 
@@ -23,10 +24,7 @@ class NumberParser:
 
     def parse(self, cells: Sequence[str], place: str) -> np.ndarray:
         row = "".join(cells)
-        values = None
-        if "_" not in row:  # Python would read 1_2 as twelve
-            with suppress(ValueError):
-                values = np.array(cells, dtype=np.float64)
+        values = None if "_" in row else _parse_at_once(cells)  # Python would read 1_2 as twelve
         if values is None:
             values = np.array([self._parse_cell(cell, place, index) for index, cell in enumerate(cells)])
 
@@ -57,3 +55,11 @@ class NumberParser:
             return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-").replace("_", "?"))
         except ValueError:
             raise not_a_number(place, self._columns[index], cell) from None
+
+
+def _parse_at_once(cells: Sequence[str]) -> np.ndarray | None:
+    """A row of plain numbers and the usual gaps, which is several times faster than cell by cell."""
+    for spelled in cells, map(_USUAL_GAPS.get, cells, cells):
+        with suppress(ValueError):
+            return np.fromiter(map(float, spelled), np.float64, len(cells))
+    return None

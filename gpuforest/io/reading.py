@@ -16,7 +16,8 @@ from gpuforest.io.frames import TableError, numeric_table
 from gpuforest.io.numbers import NumberParser
 
 _SEPARATORS = "\t;,"  # commas last, since the other two kinds of file may hold decimal commas
-_ID_COLUMN = re.compile(r"id|name|(sample|cell.?line|cosmic|patient|model)(.?id|.?name)?", re.I)
+_ID_COLUMN = re.compile(r"(.+[ _.])?(id|name)|(sample|cell.?line|cosmic|patient|model)(.?id|.?name)?", re.I)
+_ROW_NUMBER_COLUMN = re.compile(r"|Unnamed: 0|index|X|\.\.\.1")  # as pandas and R write it
 _DECIMAL = re.compile(r"[-+]?\d+[.,]\d+")
 
 Record = tuple[int, list[str]]  # a line number and its fields
@@ -53,7 +54,7 @@ def read_table(path: str | os.PathLike[str], columns: Collection[str] | None = N
         if not sample.strip():
             raise TableError(f"{place} has no sample id in its first column.")
         samples.append(sample)
-        rows.append(parser.parse([cells[index] for index in kept], place))
+        rows.append(parser.parse(cells if len(kept) == len(names) else [cells[index] for index in kept], place))
     parser.check_decimal_mark()
     return numeric_table(pd.DataFrame(np.array(rows), index=samples, columns=kept_names), source)
 
@@ -105,8 +106,9 @@ def _read_header(records: Iterator[Record], source: str) -> tuple[int, list[str]
         raise TableError(f"{source} has no samples. It needs a header, then a row for each.") from None
     place = f"{source}, line {line}"
     names = [name.strip() for name in header]
+    id_name = ""
     if len(first) != len(names) + 1:  # R writes no name over the ids
-        names = names[1:]
+        id_name, *names = names
     elif _ID_COLUMN.fullmatch(names[0]):
         raise TableError(f"{place} starts with {names[0]!r}, but has one field fewer than the rows below it.")
     elif not first[-1].strip() and not any(fields[-1].strip() for _, fields in records):
@@ -118,6 +120,16 @@ def _read_header(records: Iterator[Record], source: str) -> tuple[int, list[str]
         raise TableError(
             f"{place} has a single column. Separate the fields by commas, tabs or semicolons, "
             "and remove any title above the header."
+        )
+    if (
+        _ROW_NUMBER_COLUMN.fullmatch(id_name)
+        and first[0].strip().isdigit()
+        and names
+        and _ID_COLUMN.fullmatch(names[0])
+    ):
+        raise TableError(
+            f"{place} seems to have row numbers before the ids in {names[0]!r}, and rows are never matched by "
+            "position. Remove the first column, or name it 'sample' if it does hold the ids."
         )
     if 2 * sum(bool(_DECIMAL.fullmatch(name)) for name in names) > len(names):
         raise TableError(f"{place} holds numbers, where a header of column names is needed.")

@@ -74,6 +74,11 @@ def test_a_table_wider_than_the_csv_modules_field_limit(read):
     np.testing.assert_array_equal(read(expected.to_csv()), expected)
 
 
+@pytest.mark.parametrize("content", [",a\n1,0.5\n", "sample,cell_line,a\n1,HT-29,0.5\n", ",ID1,a\n1,7,0.5\n"])
+def test_whole_numbers_can_be_ids(read, content):
+    assert read(content, columns={"a"}).to_dict() == {"a": {"1": 0.5}}
+
+
 def test_columns_that_are_not_asked_for_may_hold_anything(read):
     table = read("id,tissue,a,b,b\ns1,lung,1.5,inf,2\n", columns={"a", "absent"})
     assert table.to_dict() == {"a": {"s1": 1.5}}
@@ -97,6 +102,10 @@ def test_columns_that_are_not_asked_for_may_hold_anything(read):
         ("id,a\ns1,1\n,2\n", "line 3 has no sample id"),
         ('id,a\ns1,1\n"s2,2\ns3,3\n', "line 3 has a stray or unclosed quote"),
         ("My screen\nid,a,b\ns1,1,2\n", "title above the header"),
+        (",cosmic_id,a\n0,906826,1\n", "row numbers before the ids in 'cosmic_id'"),
+        ('"","DepMap_ID","a"\n"1","ACH-000001",1\n', "row numbers before the ids in 'DepMap_ID'"),
+        ('"sample"\t"a"\n"1"\t"s1"\t1\n', "one field fewer than the rows"),
+        ("Unnamed: 0,sample,a\n7,s1,1\n", "row numbers before the ids in 'sample'"),
         ("id a\ns1 1\n", "single column"),
         ("s1,0.5,0.25\ns2,0.1,0.2\n", "line 1 holds numbers"),
         ("id\ta\ns1\t1,234\ns2\t12\n", "'1,234', which could be a decimal or thousands"),
