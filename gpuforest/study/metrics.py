@@ -1,12 +1,13 @@
 """Scores of predictions, with a fixed answer where a score is undefined."""
 
 import numpy as np
+from scipy.stats import pearsonr
 from sklearn.metrics import matthews_corrcoef
 
 
 def pcc(truth: np.ndarray, predicted: np.ndarray) -> float:
     """Pearson's correlation; NaN if either side is constant."""
-    return float(np.corrcoef(truth, predicted)[0, 1]) if _both_vary(truth, predicted) else np.nan
+    return float(pearsonr(truth, predicted).statistic) if _both_vary(truth, predicted) else np.nan
 
 
 def mcc(truth: np.ndarray, predicted: np.ndarray) -> float:

@@ -1,14 +1,16 @@
-"""Catching a threshold that is on another scale than the responses."""
+"""Catching responses, or a threshold, that are not on the scale that they should be."""
 
 import math
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
-from gpuforest.io import name_some, source_of
+from gpuforest.io import TableError, name_some, source_of
 from gpuforest.study.settings import Measure
 
 _HIGHEST_FRACTION = 2  # noise takes a fraction past 1, but hardly a tenth of a drug's responses past this
+_PLAUSIBLE_FRACTIONS = -2, 5  # wide enough for a noisy well, or a viability that is corrected for growth
 
 
 def check_threshold(threshold: float, measure: Measure, responses: pd.DataFrame, drugs: Sequence[str]) -> None:
@@ -28,6 +30,7 @@ def check_threshold(threshold: float, measure: Measure, responses: pd.DataFrame,
                 f"{responses[in_percent].max(axis=None):g} and look like percentages, but the threshold "
                 f"{threshold:g} is a fraction. Put both on one scale, or check the measure."
             )
+        _check_viabilities(responses[list(drugs)], 100 if in_percent or threshold > _HIGHEST_FRACTION else 1, source)
         if 0 < threshold < (100 if in_percent else 1):
             return
     low, high = responses.min(axis=None), responses.max(axis=None)
@@ -36,4 +39,16 @@ def check_threshold(threshold: float, measure: Measure, responses: pd.DataFrame,
         raise ValueError(
             f"The threshold {threshold:g} is outside the range of all responses in {source}, "
             f"{low:g} to {high:g}. Give it in the responses' own unit."
+        )
+
+
+def _check_viabilities(responses: pd.DataFrame, untreated: int, source: str) -> None:
+    """Raise at a code for a missing value, or another measure, which would pass for a sure call."""
+    low, high = (untreated * fraction for fraction in _PLAUSIBLE_FRACTIONS)
+    if len(implausible := np.argwhere((responses < low) | (responses > high))):
+        row, column = implausible[0]
+        raise TableError(
+            f"{source}, sample {responses.index[row]!r}, column {responses.columns[column]!r}: "
+            f"{responses.iat[row, column]:g} cannot be a viability from 0 to {untreated}. "
+            "Leave a missing value empty, or check the measure."
         )

@@ -80,7 +80,6 @@ def test_users_names_stay_text(run, screen):
         (f"{FIT} --features transposed.csv", "transposed.csv has the samples as columns"),
         (f"{FIT} --alpha 0.001", "No drug in y.csv can be fitted"),
         (f"{FIT} --threshold 50", "outside the range of all responses in y.csv"),
-        (f"{FIT} --jobs 0", "jobs"),
         (f"{FIT} --out ./y.csv", "also an input"),
         (f"{FIT} --responses bad.csv --out absent/m.gpf", "Cannot write absent/m.gpf"),  # before any reading
         (f"{PREDICT} --out m.gpf", "also an input"),
@@ -98,6 +97,23 @@ def test_bad_input_gives_one_line_and_changes_no_file(run, screen, line, message
     [error] = result.stderr.splitlines()
     assert message in error
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize("line", [FIT, PREDICT, "demo --out kept", "info"])
+def test_no_threads_is_refused_before_any_work(run, line):
+    result = run(f"{line} --jobs 0")
+    assert result.exit_code == 2
+    assert "--jobs" in result.stderr
+    assert not list(Path().iterdir())
+
+
+def test_tables_saved_with_their_row_numbers_are_not_joined_on_them(run, screen):
+    ids = pd.Index(range(900_000, 900_150), name="cosmic_id")
+    screen.features.set_axis(ids).reset_index().to_csv("x.csv")
+    screen.responses.set_axis(ids)[::-1].reset_index().to_csv("y.csv")
+    result = run(f"{FIT} --measure low")
+    assert result.exit_code == 1
+    assert "x.csv, line 1 seems to have row numbers before the ids in 'cosmic_id'" in result.stderr
 
 
 def test_asking_for_an_absent_gpu_is_an_error(run, screen):

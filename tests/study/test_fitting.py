@@ -48,6 +48,22 @@ def test_scores_are_those_of_the_samples_set_aside(panel, features, responses):
     assert model.mcc == pytest.approx(matthews_corrcoef(truth < 0.5, answers["class"] == "sensitive"))
 
 
+@pytest.mark.parametrize("unit", [2.0**-700, 2.0**700])
+def test_scores_do_not_depend_on_the_unit(fit, panel, features, responses, unit):
+    scaled = fit(features, unit * responses, measure="low", threshold=unit / 2, drugs=["Alphanib"])
+    assert scaled.models["Alphanib"].pcc == pytest.approx(panel.models["Alphanib"].pcc)
+
+
+@pytest.mark.parametrize(("untreated", "code"), [(1, -999), (1, -9), (1, 99), (100, -999), (100, 999)])
+def test_a_code_for_a_missing_viability_is_refused_but_a_noisy_well_is_not(fit, features, responses, untreated, code):
+    responses.loc[["S0003", "S0004"], "Betamab"] = -0.9, 2.5
+    responses *= untreated
+    assert "Betamab" in fit(features, responses, threshold=untreated / 2, drugs=["Betamab"]).models
+    responses.loc["S0005", "Betamab"] = code
+    with pytest.raises(ValueError, match=f"sample 'S0005', column 'Betamab': {code} cannot be a viability"):
+        fit(features, responses, threshold=untreated / 2)
+
+
 def test_planted_biomarkers_come_first(panel, screen):
     for drug, planted in screen.biomarkers.items():
         assert set(panel.models[drug].importances.index[:3]) == set(planted)
@@ -110,6 +126,7 @@ def test_percentages_work_with_a_threshold_in_percent(fit, features, responses, 
         (lambda X, y: (X.reset_index(drop=True), y.reset_index(drop=True)), "never matched by position"),
         (lambda X, y: (X, 100 * y), "look like percentages"),
         (lambda X, y: (X, y.assign(Betamab=100 * y["Betamab"])), "of 'Betamab' in .* look like percentages"),
+        (lambda X, y: (X, np.log(y)), "cannot be a viability from 0 to 1"),
         (lambda X, y: (X, y[:20]), "No drug .* can be fitted on the 20 samples"),
         (lambda X, y: (X, y * np.nan), "has 0 responses"),
         (lambda X, y: (X * 0, y), "no gene that varies"),
