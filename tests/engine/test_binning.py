@@ -5,12 +5,13 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import sparse
 
+from gpuforest.engine import binning
 from gpuforest.engine.arrays import to_host
 from gpuforest.engine.binning import bin_features
 from gpuforest.engine.devices import choose_device
 from gpuforest.kernels.layout import Table
 from gpuforest.kernels.rules.bins import MISSING
-from tests.support.recipes import COLUMNS, make_recipe
+from tests.support.recipes import COLUMNS, CRITERIA, assert_same_forest, grow, make_recipe
 
 ANY_MAX_BINS = st.one_of(st.just(255), st.integers(2, 255), st.integers(2, 12))
 
@@ -96,3 +97,16 @@ def test_chosen_rows_bin_alike_in_any_layout_and_across_blocks(fast_device, form
         alone = binned(X[rows][:, [column]])
         assert np.array_equal(found.codes[column], alone.codes[0])
         assert np.array_equal(found.bounds[found.first_bin[column] :][: len(alone.bounds)], alone.bounds)
+
+
+@pytest.mark.parametrize("n_features", [1, 5, 64, 65])
+@pytest.mark.parametrize("criterion", CRITERIA[::2])
+def test_a_table_kept_by_row_grows_the_same_forest(monkeypatch, fast_device, n_features, criterion):
+    recipe = make_recipe(2500, n_features, criterion, min_leaf=3)  # nodes from several cached blocks to a few rows
+    assert not len(binned(recipe.X).codes_by_row)
+    by_column = grow(recipe, fast_device)
+    monkeypatch.setattr(binning, "_TALL_CELLS", 0)
+    table = binned(recipe.X)
+    assert np.array_equal(table.codes_by_row, table.codes.T)
+    assert np.shares_memory(table.codes_by_row, table.codes) == (n_features <= 64)
+    assert_same_forest(grow(recipe, fast_device), by_column)

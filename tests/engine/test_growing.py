@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gpuforest.engine import binning
 from gpuforest.engine.jobs import MAX_ROWS
 from tests.support import reference
 from tests.support.audit import audit
@@ -42,7 +43,8 @@ def test_nodes_too_heavy_for_32_bits_take_the_best_cut(fast_device, criterion, o
     assert max(audit(recipe, grow(recipe, fast_device))) == 70_000
 
 
-def test_small_nodes_of_a_tall_table_take_the_best_cut(fast_device):
+def test_small_nodes_of_a_tall_table_take_the_best_cut(monkeypatch, fast_device):
+    monkeypatch.setattr(binning, "_TALL_CELLS", 0)
     recipe = make_recipe(30_000, 5, n_trees=1, bag_share=0.01, max_depth=5)
     assert len(audit(recipe, grow(recipe, fast_device))) > 15
 
