@@ -57,7 +57,10 @@ class Forest:
     def extended(self, other: "Forest | None", n_rows: int) -> "Forest":
         """Our trees, then `other`'s. Of `n_rows` training rows, ours are the first and its the last."""
         parts, row_weight = [self.trees], np.pad(self.row_weight, ((0, 0), (0, n_rows - self.n_rows)))
+        mapping = self.channel_map
         if other is not None:
+            # The unit of the larger responses, whose squares would overflow in the other.
+            mapping = mapping._replace(exponents=np.minimum(mapping.exponents, other.channel_map.exponents))
             first_row = n_rows - other.n_rows
             trees = other.trees._replace(members=other.trees.members + np.array([first_row, 0], np.int32))
             theirs = np.pad(other.row_weight, ((0, 0), (first_row, 0)))
@@ -65,7 +68,7 @@ class Forest:
                 trees = trees._replace(weighting=trees.weighting + np.int32(len(row_weight)))
                 row_weight = np.concatenate([row_weight, theirs])
             parts.append(trees)
-        return Forest(join_trees(parts), row_weight, self.channel_map, self.n_features)
+        return Forest(join_trees(parts), row_weight, mapping, self.n_features)
 
     def to_document(self) -> Document:
         return {

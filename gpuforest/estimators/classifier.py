@@ -23,6 +23,7 @@ from gpuforest.estimators.labels import (
     weights_of_classes,
 )
 from gpuforest.estimators.persistence import saveable
+from gpuforest.estimators.sample_weights import in_safe_units
 
 _IMPURITIES: dict[str, Impurity] = {"gini": "gini", "entropy": "entropy", "log_loss": "entropy"}
 _CLASS_WEIGHTS = (None, "balanced", "balanced_subsample")
@@ -151,7 +152,14 @@ class RandomForestClassifier(ClassifierMixin, DropInForest):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows whose class is predicted correctly."""
-        return accuracy_score(to_host(y), to_host(self.predict(X)), sample_weight=to_host(sample_weight))
+        predicted = to_host(self.predict(X))
+        truth, weights = check_labels(y, len(predicted), "y"), check_weights(sample_weight, len(predicted))
+        if truth.shape[1] != self.n_outputs_:
+            raise ValueError(f"The forest has {self.n_outputs_} outputs, but y has {truth.shape[1]}.")
+        # scikit-learn's metrics refuse bytes, and Latin-1 gives each its own letter.
+        labels = [np.char.decode(a, "latin-1") if a.dtype.kind == "S" else a for a in (truth, predicted)]
+        safe_weights = None if weights is None else in_safe_units(weights)
+        return accuracy_score(self._squeezed(labels[0]), labels[1], sample_weight=safe_weights)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

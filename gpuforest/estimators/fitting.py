@@ -32,6 +32,8 @@ def fit_together(
     if not forests:
         return
     for forest in forests:
+        if not hasattr(forest, "_plan"):
+            raise TypeError(f"fit_together takes single gpuforest forests; call a {type(forest).__name__}'s own fit.")
         parameters.check_running_options(forest)
     device = choose_device(forests[0].device, forests[0].n_jobs)
 

@@ -26,35 +26,44 @@ def check_features(forest: Any, X: Any, fitting: bool, warm: bool = False) -> An
         check_limit("rows", X.shape[0], MAX_ROWS)
         check_limit("features", X.shape[1], MAX_FEATURES)
     reset = fitting and not warm
-    _check_column_labels(forest, X, reset)
+    check_column_labels(forest, X, reset)
     if is_on_gpu(X):
         if X.ndim != 2 or not X.size or X.dtype.kind not in "biuf":
             raise ValueError(f"X must be a non-empty 2D array of numbers, not {X.dtype} of shape {X.shape}.")
         if X.dtype.kind == "f" and bool((abs(X) == np.inf).any()):
             raise ValueError("Input X contains infinity.")
         return validate_data(forest, X, reset=reset, skip_check_array=True)
-    _refuse_times(X, "X")
-    if isinstance(X, np.ma.MaskedArray):
-        X = np.ma.filled(X.astype(np.result_type(X.dtype, np.float32)), np.nan)
-    elif _is_frame(X):
-        X = _with_plain_columns(X)
+    X = missing_as_nan(X)
     layout = "csc" if fitting else "csr"
     with np.errstate(invalid="ignore"):  # the search for infinities starts with a sum, which may overflow
         return validate_data(forest, X, reset=reset, accept_sparse=layout, dtype=_EXACT, ensure_all_finite="allow-nan")
+
+
+def missing_as_nan(values: Any, name: str = "X") -> Any:
+    """Numbers in a form that scikit-learn reads rightly. It would ignore a mask, and take times for numbers."""
+    _refuse_times(values, name)
+    if isinstance(values, np.ma.MaskedArray):
+        return np.ma.filled(values.astype(np.result_type(values.dtype, np.float32)), np.nan)
+    return _with_plain_columns(values, name) if _is_frame(values) else values
 
 
 def _is_frame(table: Any) -> bool:
     return hasattr(table, "iloc") and table.ndim == 2
 
 
+def _kind_of(dtype: Any) -> str | None:
+    """NumPy's letter for the values, also if they are categories."""
+    return getattr(dtype.categories.dtype if hasattr(dtype, "categories") else dtype, "kind", None)
+
+
 def _refuse_times(values: Any, name: str) -> None:
     """As numbers, times would depend on their unit, and a missing one would be -9e18."""
     dtypes = set(values.dtypes) if _is_frame(values) else [getattr(values, "dtype", None)]
-    if any(getattr(dtype, "kind", None) in ("m", "M") for dtype in dtypes):
+    if any(_kind_of(dtype) in ("m", "M") for dtype in dtypes):
         raise ValueError(f"{name} holds dates or durations. Convert them to numbers first.")
 
 
-def _with_plain_columns(frame: Any) -> Any:
+def _with_plain_columns(frame: Any, name: str) -> Any:
     """Nullable, categorical and object columns as floats, so that each way to be missing becomes NaN."""
     dtypes = set(frame.dtypes)
     plain = all(isinstance(dtype, np.dtype) and dtype.kind != "O" for dtype in dtypes)
@@ -62,21 +71,23 @@ def _with_plain_columns(frame: Any) -> Any:
         return frame
     values = np.full(frame.shape, np.nan, order="F")
     for position, (label, column) in enumerate(frame.items()):
+        if _kind_of(column.dtype) == "c":  # the assignment would drop the imaginary part
+            raise ValueError(f"Complex data not supported: column {label!r} of {name}.")
         present = np.asarray(column.notna())
         try:
             values[present, position] = np.asarray(column[present])
         except (TypeError, ValueError) as error:
-            raise ValueError(f"Column {label!r} of X is not numeric: {error}") from error
-    return type(frame)(values, columns=frame.columns, copy=False)
+            raise ValueError(f"Column {label!r} of {name} is not numeric: {error}") from error
+    return type(frame)(values, index=frame.index, columns=frame.columns, copy=False)
 
 
-def _check_column_labels(forest: Any, X: Any, reset: bool) -> None:
+def check_column_labels(estimator: Any, X: Any, reset: bool) -> None:
     """scikit-learn compares feature names only if they are text, but gene ids are often numbers."""
     unchecked = _is_frame(X) and not isinstance(next(iter(X.columns), ""), str)
     labels = [str(label) for label in X.columns] if unchecked else None
     if reset:
-        forest._column_labels = labels
-    elif labels and (known := forest._column_labels) and labels != known:
+        estimator._column_labels = labels
+    elif labels and (known := estimator._column_labels) and labels != known:
         positional = [str(position) for position in range(len(known))]
         if sorted(labels) == sorted(known) or positional not in (labels, known):
             raise ValueError("The feature names should match those that were passed during fit, in the same order.")

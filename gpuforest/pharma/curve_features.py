@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gpuforest.engine.arrays import like, to_host
 from gpuforest.estimators.dose_axis import DoseAxis
+from gpuforest.estimators.inputs import check_column_labels, missing_as_nan
 from gpuforest.estimators.parameters import refuse
 from gpuforest.pharma.curve_summaries import auc, first_reaching
 
@@ -88,8 +89,10 @@ class CurveFeatures(TransformerMixin, BaseEstimator):
                 names += list(signal) if name == "raw" else [f"{stem}_{name}"]
         return np.array(names, dtype=object)
 
-    def _read(self, X: Any, **options: Any) -> np.ndarray:
-        return validate_data(self, to_host(X), dtype=np.float64, ensure_all_finite="allow-nan", **options)
+    def _read(self, X: Any, reset: bool, **options: Any) -> np.ndarray:
+        check_column_labels(self, X, reset)
+        X = missing_as_nan(to_host(X))
+        return validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan", **options)
 
     def _signals(self, X: np.ndarray) -> np.ndarray:
         """(signals, rows, doses)"""

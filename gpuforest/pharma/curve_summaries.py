@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from gpuforest.engine.arrays import is_on_gpu, like, to_host
+from gpuforest.estimators.inputs import missing_as_nan
 
 
 def auc(doses: Any, inhibition: Any, between: tuple[float, float] | None = None) -> Any:
@@ -75,7 +76,8 @@ def _placed(result: np.ndarray, doses: Any, inhibition: Any) -> Any:
 
 def _points(doses: Any, inhibition: Any) -> tuple[np.ndarray, np.ndarray]:
     """Log doses and inhibitions of one shape, with each NaN point replaced by a copy of its neighbour."""
-    doses, h = (np.ma.filled(np.ma.asarray(to_host(values), np.float64), np.nan) for values in (doses, inhibition))
+    doses = np.asarray(missing_as_nan(to_host(doses), "doses"), np.float64)
+    h = np.asarray(missing_as_nan(to_host(inhibition), "inhibition"), np.float64)
     shapes = f"doses has the shape {doses.shape}, and inhibition {h.shape}"
     if not (doses.ndim and h.ndim and doses.shape[-1] == h.shape[-1] > 0):
         raise ValueError(f"A curve needs one inhibition for each dose, but {shapes}.")

@@ -11,6 +11,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_array, check_scalar, check_X_y
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from gpuforest.estimators.inputs import check_column_labels, missing_as_nan
 from gpuforest.kernels.cpu.mrmr import BINS, VALUE_BINS, BinnedColumns, Search, choose_columns, fill_bins
 from gpuforest.kernels.cpu.threads import map_on_threads
 
@@ -30,6 +31,7 @@ def select_mrmr(X: Any, y: Any, k: int, *, threads: int = 1) -> np.ndarray:
     """
     check_scalar(k, "k", Integral, min_val=1)
     check_scalar(threads, "threads", Integral, min_val=1)
+    X, y = missing_as_nan(X), missing_as_nan(y, "y")
     X, y = check_X_y(X, y, ensure_all_finite=False)  # binning finds infinities without another pass
     y = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
     binned = _bin_table(X, y, threads)
@@ -110,10 +112,17 @@ class MRMRSelector(SelectorMixin, BaseEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any) -> Self:
-        X, y = validate_data(self, X, y, ensure_all_finite=False)
+        check_column_labels(self, X, reset=True)
+        X, y = validate_data(self, missing_as_nan(X), missing_as_nan(y, "y"), ensure_all_finite=False)
         threads = cpu_count() if self.n_jobs is None else effective_n_jobs(self.n_jobs)
         self.selected_ = select_mrmr(X, y, self.k, threads=threads)
         return self
+
+    def transform(self, X: Any) -> Any:
+        """The kept columns, in their order in X."""
+        check_is_fitted(self)
+        check_column_labels(self, X, reset=False)
+        return super().transform(missing_as_nan(X))
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)

@@ -31,6 +31,8 @@ from tests.estimators.helpers import (
         (np.array([[1j], [0]]), "Complex"),
         (pd.DataFrame({"tissue": ["lung", "skin"]}), "'tissue' of X is not numeric"),
         (pd.DataFrame({"day": pd.to_datetime(["2020-01-01", None])}), "dates"),
+        (pd.DataFrame({"day": pd.Categorical(pd.to_datetime(["2020-01-01", None]))}), "dates"),
+        (pd.DataFrame({"wave": [1j, 0], "count": pd.array([1, None])}), "Complex"),
         (np.array([[1], [2]], "m8[s]"), "durations"),
     ],
 )

@@ -7,7 +7,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.metrics import accuracy_score, f1_score, r2_score
 
-from gpuforest import JointForest, RandomForestClassifier, RandomForestRegressor, fit_together
+from gpuforest import (
+    FunctionalForest,
+    HierarchicalForest,
+    JointForest,
+    RandomForestClassifier,
+    RandomForestRegressor,
+    fit_together,
+)
 from tests.estimators.helpers import answers, assert_same_answers, data_for, drop_in_kinds, every_kind, make
 
 
@@ -126,3 +133,17 @@ def test_one_fault_fits_none_of_the_forests(change, error, message):
     with pytest.raises(error, match=message):
         fit_together(forests, **{"Xs": [X, X], "ys": [y, y]} | change)
     assert not any(hasattr(forest, "n_features_in_") for forest in forests)
+
+
+def test_an_estimator_of_several_forests_is_not_fitted_together():
+    X, y = data_for(JointForest)
+    with pytest.raises(TypeError, match="HierarchicalForest's own fit"):
+        fit_together([HierarchicalForest(thresholds=[0.5])], [X], [y])
+
+
+@pytest.mark.parametrize("kind", [RandomForestClassifier, FunctionalForest])
+def test_a_score_does_not_depend_on_the_unit_of_the_weights(kind):
+    X, y = data_for(kind)
+    forest, weights = make(kind, max_depth=1).fit(X, y), np.linspace(0.1, 1, len(y))
+    metric = accuracy_score if kind is RandomForestClassifier else r2_score
+    assert forest.score(X, y, weights * 1e308) == pytest.approx(metric(y, forest.predict(X), sample_weight=weights))

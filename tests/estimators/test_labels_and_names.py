@@ -37,6 +37,8 @@ def test_labels_come_back_as_given_and_columns_follow_sorted_classes(fast_device
         assert forest.classes_.tolist() == sorted(set(given))
         assert_array_equal(forest.predict_proba(X), predicted[:, None] == forest.classes_)
     assert_array_equal(joint.set_params(tree_weighting="binary").predict(X, labels), X[:, 0])
+    assert classifier.score(X, labels) == 1
+    assert classifier.score(np.zeros_like(X), labels) == pytest.approx(1 / len(classifier.classes_))
 
 
 def test_labels_come_back_as_given_on_cuda(cuda):

@@ -63,3 +63,9 @@ def test_a_warm_start_refuses_what_the_kept_trees_cannot_match(settings, change,
     forest = make(RandomForestClassifier, warm_start=True).fit(*data)
     with pytest.raises(ValueError, match=message):
         forest.set_params(**{"n_estimators": 9} | settings).fit(*change(*data))
+
+
+def test_importances_survive_a_warm_start_on_far_larger_responses():
+    X, y = data_for(RandomForestRegressor)
+    forest = make(RandomForestRegressor, warm_start=True).fit(X, y).set_params(n_estimators=16).fit(X, y * 1e200)
+    assert forest.feature_importances_[0] > 0.8

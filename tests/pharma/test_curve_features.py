@@ -94,3 +94,14 @@ def test_real_protein_curves_with_gaps_give_their_defined_features(shared_data):
     doses, X = wide.columns.unique("dose_uM"), wide.to_numpy()
     expected = np.reshape([by_definition(curve, 0, doses) for curve in X.reshape(-1, 7)], (5, 21 * 4))
     assert_allclose(CurveFeatures(doses).fit_transform(X), expected, rtol=2e-3, atol=1e-4)
+
+
+def test_columns_named_by_their_doses_may_not_be_reordered():
+    frame = pd.DataFrame([DOSES, -DOSES], columns=DOSES)
+    with pytest.raises(ValueError, match="feature names"):
+        CurveFeatures(DOSES).fit(frame).transform(frame[DOSES[::-1]])
+
+
+def test_a_masked_point_is_not_measured():
+    curves = np.ma.masked_equal([[*-DOSES[:6], 99]], 99)
+    assert_allclose(CurveFeatures(DOSES).fit_transform(curves), [by_definition(curves.filled(np.nan)[0], 0)], rtol=1e-3)

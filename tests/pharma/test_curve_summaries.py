@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -57,3 +58,12 @@ def test_missing_points_are_passed_over(summary):
 def test_bad_curves_are_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("summary", SUMMARIES)
+@pytest.mark.parametrize(
+    "form", [lambda h: pd.DataFrame(h).astype("Float64"), lambda h: np.ma.fix_invalid(h, fill_value=9)]
+)
+def test_each_way_to_be_missing_is_passed_over(summary, form):
+    curves = np.array([[0.1, np.nan, 0.7, 0.9]] * 2)
+    assert_allclose(summary(DOSES, form(curves)), [summary([0.1, 10, 100], [0.1, 0.7, 0.9])] * 2)

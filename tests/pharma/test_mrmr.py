@@ -173,3 +173,16 @@ def test_the_chosen_genes_predict_the_response_to_irinotecan(shared_data):
     X = X.iloc[:, select_mrmr(X[train], y[train], 50)]
     forest = RandomForestRegressor(500, max_features="sqrt", min_samples_leaf=10, random_state=0)
     assert np.corrcoef(forest.fit(X[train], y[train]).predict(X[test]), y[test])[0, 1] > 0.62
+
+
+def test_columns_named_by_numbers_may_not_be_reordered():
+    frame = pd.DataFrame(np.eye(3), columns=[7157, 672, 1956])
+    with pytest.raises(ValueError, match="feature names"):
+        MRMRSelector(1).fit(frame, frame[672]).transform(frame[[672, 7157, 1956]])
+
+
+def test_masked_entries_are_missing():
+    y = np.repeat([0.0, 1.0], 4)
+    X = np.ma.array(np.c_[np.arange(8) % 3, np.zeros(8)], mask=np.c_[np.zeros(8), y])  # only the mask tells y
+    assert select_mrmr(X, y, 1).tolist() == [1]
+    assert np.array_equal(np.isnan(MRMRSelector(1).fit_transform(X, y)[:, 0]), y > 0)
