@@ -6,6 +6,7 @@ import numpy as np
 
 from gpuforest.engine.devices import Device
 from gpuforest.engine.features import dense_block
+from gpuforest.kernels.cpu.memory import CACHE_LINE
 from gpuforest.kernels.layout import Array, Table
 from gpuforest.kernels.rules.bins import N_CODES
 
@@ -13,7 +14,6 @@ _BLOCK_CELLS = {"cpu": 2**22, "cuda": 2**25}
 _BLOCK_COLUMNS = {"cpu": 256, "cuda": 2**15}
 _LEAST_CELLS = 2**15  # less than this is not worth a thread
 _TALL_ROWS, _TALL_CELLS = 2048, 2**21  # beyond these, the small nodes of a tree read whole rows
-_CACHE_LINE = 64
 
 
 def cut_ranks(n_rows: int, max_bins: int) -> np.ndarray:
@@ -53,6 +53,6 @@ def bin_features(X: Any, rows: np.ndarray | None, max_bins: int, device: Device)
     blocks = list(device.map(bin_block, range(0, n_features, width)))
     bounds, n_bins = (xp.concatenate(parts) for parts in zip(*blocks, strict=True))
     by_row = kernels.transpose(codes) if n_rows > _TALL_ROWS and codes.size > _TALL_CELLS else codes[:0].copy()
-    if len(by_row) and n_features <= _CACHE_LINE and device.name == "cpu":
+    if len(by_row) and n_features <= CACHE_LINE and device.name == "cpu":
         codes = by_row.T  # rows this short serve large nodes too, which halves the memory
     return Table(codes, by_row, bounds, xp.cumsum(n_bins) - n_bins)

@@ -49,6 +49,11 @@ class Device:
             return self.kernels.gpu_name()
         return f"CPU, {self.threads} thread{'s' * (self.threads > 1)}"
 
+    @property
+    def place(self) -> int | None:
+        """The number of the current GPU, which a caller can change; None for the host."""
+        return self.kernels.gpu_number() if self.name == "cuda" else None
+
     def cells_that_fit(self, most: int) -> int:
         """The size of a block of work: `most`, or less when the GPU is short of memory."""
         if self.name == "cpu":

@@ -36,7 +36,7 @@ class Forest:
         """The trees on the host."""
         trees = self._trees
         if is_on_gpu(trees.left):
-            self.derived("trees", choose_device("cuda"), lambda: trees)  # a forked child gets its error here
+            choose_device("cuda")  # a forked child gets its error here
             self._trees = Trees(*map(to_host, trees))
         return self._trees
 
@@ -47,9 +47,9 @@ class Forest:
 
     def derived(self, name: Hashable, device: Device, compute: Callable[[], Any]) -> Any:
         """Something computed from the forest, kept for later calls on that device but never saved."""
-        if (name, device.name) not in self._derived:
-            self._derived[name, device.name] = compute()
-        return self._derived[name, device.name]
+        if (name, device.place) not in self._derived:
+            self._derived[name, device.place] = compute()
+        return self._derived[name, device.place]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Forest, (self.trees, self.row_weight, self.channel_map, self.n_features)

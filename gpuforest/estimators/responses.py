@@ -13,19 +13,25 @@ from gpuforest.engine.jackknife import jackknife
 from gpuforest.engine.reading import Reader
 from gpuforest.estimators import parameters
 from gpuforest.estimators.base import BaseForest
+from gpuforest.estimators.inputs import check_weights
+from gpuforest.estimators.sample_weights import in_safe_units
 
 
 def r_squared(truth: np.ndarray, predicted: np.ndarray, weights: Any = None) -> float:
     """In units that keep the squares of tiny responses from vanishing, and those of huge ones finite."""
-    exponent = -np.frexp(np.abs(truth).max())[1]
+    truth, predicted = truth.reshape(len(truth), -1), predicted.reshape(len(predicted), -1)
+    exponent = -np.frexp(np.abs(truth).max(axis=0))[1] if truth.shape == predicted.shape else 0
+    weights = None if weights is None else in_safe_units(np.asarray(check_weights(weights, len(truth))))
     return float(r2_score(np.ldexp(truth, exponent), np.ldexp(predicted, exponent), sample_weight=weights))
 
 
 class RSquaredMixin:
     def score(self: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² of the predicted response."""
+        if np.ma.is_masked(y):
+            raise ValueError("Input y contains masked values.")
         truth = check_array(to_host(y), ensure_2d=False, dtype=np.float64, input_name="y")
-        return r_squared(truth, to_host(self.predict(X)), to_host(sample_weight))
+        return r_squared(truth, to_host(self.predict(X)), sample_weight)
 
 
 class ResponseForest(RSquaredMixin, BaseForest):

@@ -147,3 +147,14 @@ def test_a_score_does_not_depend_on_the_unit_of_the_weights(kind):
     forest, weights = make(kind, max_depth=1).fit(X, y), np.linspace(0.1, 1, len(y))
     metric = accuracy_score if kind is RandomForestClassifier else r2_score
     assert forest.score(X, y, weights * 1e308) == pytest.approx(metric(y, forest.predict(X), sample_weight=weights))
+
+
+def test_each_output_is_scored_in_its_own_unit():
+    X, y = data_for(RandomForestRegressor, 40)
+    both = np.c_[y, X[:, 1] * 1e-200]
+    forest = make(RandomForestRegressor).fit(X, both)
+    units = [1, 1e200]
+    expected = r2_score(both * units, forest.predict(X) * units)
+    assert forest.score(X, both, np.full(len(X), 1e308)) == pytest.approx(expected)
+    with pytest.raises(ValueError, match="masked"):
+        forest.score(X, np.ma.masked_greater(both, y.mean()))

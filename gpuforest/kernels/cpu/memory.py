@@ -5,6 +5,7 @@ import mmap
 
 import numpy as np
 
+CACHE_LINE = 64
 _LARGE = 2**19
 _NEVER_KEPT = 2**25  # from this size, malloc returns a block at once
 
@@ -25,3 +26,8 @@ def transient(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     count, item = math.prod(shape), np.dtype(dtype).itemsize
     room = count if count * item < 8 * _LARGE else max(count, _NEVER_KEPT // item)
     return np.empty(room, dtype)[:count].reshape(shape)
+
+
+def aligned(room: np.ndarray) -> np.ndarray:
+    """A flat array from its first whole cache line on, so that no vector straddles two. It loses up to one."""
+    return room[-room.ctypes.data % CACHE_LINE // room.itemsize :]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuforest.kernels.cpu.compiler import step
-from gpuforest.kernels.cpu.memory import reserve
+from gpuforest.kernels.cpu.memory import CACHE_LINE, aligned, reserve
 from gpuforest.kernels.layout import Array
 from gpuforest.kernels.rules.bins import N_CODES
 
@@ -37,7 +37,7 @@ def width_for(n_channels: int) -> int:
 
 
 class Scratch(NamedTuple):
-    """Histograms and `seen` are all zero between features."""
+    """Histograms and `seen` are all zero between features. Arrays that kernels index by hand are flat."""
 
     draws: Array  # (rows,) how often the tree drew each row
     pending: Array  # the stack of nodes still to split
@@ -66,7 +66,7 @@ class Scratch(NamedTuple):
 def make_scratch(n_rows: int, bag: int, n_channels: int) -> Scratch:
     width = width_for(n_channels)
     # The bag's draws, a node's lanes and its spare members are never needed at the same time.
-    room = np.empty(max(n_rows, (bag + PADDING) * width), np.int32)
+    room = aligned(np.empty(max(n_rows, (bag + PADDING) * width) + CACHE_LINE, np.int32))
     block_rows = max(64, _BLOCK_CELLS // (1 + n_channels) // PADDING * PADDING)
     return Scratch(
         draws=room[:n_rows],
@@ -81,16 +81,16 @@ def make_scratch(n_rows: int, bag: int, n_channels: int) -> Scratch:
         wide_totals=np.zeros(width, np.int64),
         shares=np.zeros(width, np.float32),
         features=np.zeros(MAX_BATCH + 32, np.int32),
-        histograms=np.zeros((HISTOGRAMS, N_CODES, width), np.int32),
-        wide_histograms=np.zeros((HISTOGRAMS, N_CODES, width), np.int64),
+        histograms=aligned(np.zeros(HISTOGRAMS * N_CODES * width + CACHE_LINE, np.int32)),
+        wide_histograms=np.zeros((HISTOGRAMS, N_CODES * width), np.int64),
         seen=np.zeros((GROUP, N_CODES), np.uint8),
         gathered=np.zeros((MAX_BATCH, RANKED_ROWS), np.uint8),
         ranks=np.zeros((MAX_BATCH, RANKED_ROWS), np.uint8),
-        cuts=np.empty((width // VECTOR, MAX_CUTS, VECTOR), np.int32),
+        cuts=aligned(np.empty(width * MAX_CUTS + CACHE_LINE, np.int32)),
         cut_names=np.empty(MAX_CUTS, np.int16),
         first_cut=np.zeros(MAX_BATCH + 1, np.int64),
-        lines=np.empty((FIRST_CHANNEL + VECTOR, MAX_CUTS), np.int32),
-        scores=np.empty(MAX_CUTS, np.float32),
+        lines=aligned(np.empty((FIRST_CHANNEL + VECTOR) * MAX_CUTS + CACHE_LINE, np.int32)),
+        scores=aligned(np.empty(MAX_CUTS + CACHE_LINE, np.float32)),
     )
 
 

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from gpuforest.kernels.cpu.compiler import step
-from gpuforest.kernels.cpu.cuts import CACHED_ROWS, list_cuts
+from gpuforest.kernels.cpu.cuts import list_cuts
+from gpuforest.kernels.cpu.histograms import CACHED_ROWS
 from gpuforest.kernels.cpu.scoring import score_cuts
 from gpuforest.kernels.cpu.scratch import (
     BATCH_CUTS,

@@ -6,7 +6,7 @@ from gpuforest.kernels.cuda.batch import batch_budget, bytes_per_tree
 from gpuforest.kernels.cuda.binning import cut_columns, encode_columns, sort_columns, transpose
 from gpuforest.kernels.cuda.growing import grow
 from gpuforest.kernels.cuda.reading import average, find_quantiles, route, spread_weights
-from gpuforest.kernels.cuda.runtime import check_gpu, free_memory, gpu_name, upload
+from gpuforest.kernels.cuda.runtime import check_gpu, free_memory, gpu_name, gpu_number, upload
 
 __all__ = [
     "average",
@@ -18,6 +18,7 @@ __all__ = [
     "find_quantiles",
     "free_memory",
     "gpu_name",
+    "gpu_number",
     "grow",
     "route",
     "sort_columns",

@@ -82,10 +82,23 @@ def free_memory() -> int:
 
 
 def gpu_name() -> str:
-    return cp.cuda.runtime.getDeviceProperties(cp.cuda.runtime.getDevice())["name"].decode()
+    return cp.cuda.runtime.getDeviceProperties(gpu_number())["name"].decode()
+
+
+def gpu_number() -> int:
+    return cp.cuda.runtime.getDevice()
 
 
 def check_gpu() -> None:
-    """Raise unless there is a driver, a device and a compiler for it."""
+    """Raise unless there is a driver, a device, and a compiler that makes kernels for it."""
     cp.cuda.runtime.getDeviceCount()
-    int(cp.arange(2).sum())
+    numbers = cp.zeros(1, np.int64)
+    _answer.on_blocks(1, 32, numbers)
+    if numbers.tolist() != [31]:
+        raise RuntimeError("a test kernel gave a wrong result")
+
+
+@rawkernel
+def _answer(numbers: Array) -> None:
+    if thread_number() == 31:
+        numbers[0] = thread_number()
