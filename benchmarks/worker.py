@@ -87,5 +87,10 @@ def _run(operation: Operation, trial: Trial, limit_seconds: float) -> tuple[floa
     signal.setitimer(signal.ITIMER_REAL, limit_seconds)  # the alarm ends the process, even in native code
     try:
         return timed(operation.run, trial)
+    except ValueError:
+        if limit_seconds and not signal.getitimer(signal.ITIMER_REAL)[0]:  # YDF turns the alarm into an error
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+            signal.raise_signal(signal.SIGALRM)
+        raise
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)

@@ -18,6 +18,7 @@ from gpuforest.kernels.layout import Array
 Result = TypeVar("Result")
 
 _BLOCK_CELLS = {"cpu": 2**20, "cuda": 2**25}  # of a block's features, leaves or weights
+_CACHED_BYTES, _LEAST_ROWS = 2**19, 512
 _LEAST_VISITS = 2**14  # fewer leaves than this are not worth a thread
 
 
@@ -86,6 +87,8 @@ class Reader:
         device, xp, trees = self.device, self.device.xp, self.forest.trees_on(self.device)
         n_rows, n_trees = X.shape[0], self.forest.n_trees
         most = max(1, self._block_cells() // max(n_trees, X.shape[1]))
+        if device.name == "cpu":  # every tree reads the block's rows again
+            most = min(most, max(_LEAST_ROWS, _CACHED_BYTES // (X.shape[1] * max(4, X.dtype.itemsize))))
         rounds = -(-n_rows // (most * device.threads))
         size = max(-(-n_rows // (rounds * device.threads)), min(most, _LEAST_VISITS // n_trees))
 

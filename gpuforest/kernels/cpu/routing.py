@@ -12,8 +12,7 @@ from gpuforest.kernels.layout import Array, Trees
 from gpuforest.kernels.rules import leaves as rules
 from gpuforest.kernels.rules.scalars import uint8
 
-_WALKERS = 128  # rows that descend a tree together, so that their memory accesses overlap
-_STRIDE = 4  # levels between checks for arrival
+_WALKERS = 16  # rows that descend a tree together, so that their memory accesses overlap
 _LANES, _SWEPT_ROWS = 32, 256
 _SWEPT_NODES = 256  # a node's number must fit a byte
 _SWEPT_FEATURES = 1024  # the rows are transposed first, and should stay in cache
@@ -27,7 +26,7 @@ def route(trees: Trees, X: Array) -> Array:
     sweep = small and n_rows >= _LANES and not np.isnan(X).any()
     if sweep:
         _sweep(trees, X, np.zeros((n_features, _SWEPT_ROWS + 8)), np.empty(_SWEPT_ROWS, np.uint8), leaves)
-    _walk(trees, X, _SWEPT_NODES if sweep else 0, np.empty(2 * _WALKERS, np.int64), leaves)
+    _walk(trees, X, _SWEPT_NODES if sweep else 0, leaves)
     return leaves
 
 
@@ -58,33 +57,27 @@ def _sweep(trees: Trees, X: Array, columns: Array, at: Array, leaves: Array) -> 
 
 
 @kernel
-def _walk(trees: Trees, X: Array, least_nodes: int, walkers: Array, leaves: Array) -> None:
-    """Move all walkers a few levels down, then drop those that have arrived. Neither takes a branch."""
+def _walk(trees: Trees, X: Array, least_nodes: int, leaves: Array) -> None:
     n_rows, n_features = X.shape
-    rows, nodes = pointer(walkers, 0), pointer(walkers, _WALKERS)
     for tree in range(len(leaves)):
         root = trees.first_node[tree]
         if trees.first_node[tree + 1] - root < least_nodes:
             continue
         left, feature = pointer(trees.left, root), pointer(trees.feature, root)
         threshold, missing_left = pointer(trees.threshold, root), pointer(trees.missing_left, root)
-        reached, values = pointer(leaves, tree * n_rows), pointer(X, 0)
         for start in range(0, n_rows, _WALKERS):
-            size = min(_WALKERS, n_rows - start)
+            size, at = min(_WALKERS, n_rows - start), pointer(leaves, tree * n_rows + start)
+            rows = pointer(X, start * n_features)
             for i in range(size):
-                rows[i], nodes[i] = start + i, 0
-            while size:
-                for _ in range(_STRIDE):
-                    for i in range(size):
-                        node = nodes[i]
-                        child, x = left[node], values[rows[i] * n_features + feature[node]]
-                        below = child + rules.value_goes_right(x, node, threshold, missing_left)
-                        nodes[i] = below ^ ((below ^ node) & (child >> 31))  # a leaf keeps its walker
-                walking = 0
+                at[i] = 0
+            arrived = 0
+            while arrived >= 0:
+                arrived = -1
                 for i in range(size):
-                    row, node = rows[i], nodes[i]
-                    reached[row], rows[walking], nodes[walking] = left[node], row, node
-                    walking += left[node] >= 0
-                size = walking
-        for row in range(n_rows):
-            reached[row] = trees.first_leaf[tree] + ~reached[row]
+                    node = at[i]
+                    child, x = left[node], rows[i * n_features + feature[node]]
+                    below = child + rules.value_goes_right(x, node, threshold, missing_left)
+                    at[i] = below ^ ((below ^ node) & (child >> 31))  # a leaf keeps its row, without a branch
+                    arrived &= child
+            for i in range(size):
+                at[i] = trees.first_leaf[tree] + ~left[at[i]]
