@@ -13,7 +13,7 @@ from gpuforest.estimators import parameters
 from gpuforest.estimators.base import BaseForest
 from gpuforest.estimators.tree import Tree
 
-_UNSUPPORTED = {"max_leaf_nodes": None, "ccp_alpha": 0.0, "monotonic_cst": None}
+_UNSUPPORTED = {"max_leaf_nodes": None, "ccp_alpha": 0.0, "monotonic_cst": None, "categorical_features": None}
 
 
 class DropInForest(BaseForest):

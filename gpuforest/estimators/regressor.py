@@ -50,6 +50,7 @@ class RandomForestRegressor(RegressorMixin, DropInForest, ResponseForest):
         ccp_alpha: float = 0.0,
         max_samples: float | None = None,
         monotonic_cst: None = None,
+        categorical_features: None = None,
         device: str = "auto",
         max_bins: int = 255,
     ) -> None:

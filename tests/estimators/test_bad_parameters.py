@@ -23,6 +23,7 @@ REFUSED = {
     "ccp_alpha": [0.01],
     "max_samples": [0, 0.0, -0.5, np.inf, "all", 10**10],
     "monotonic_cst": [[1, 0, 0, 0], np.zeros(4)],
+    "categorical_features": [[0], "from_dtype"],
     "device": ["gpu", None],
     "max_bins": [1, 256],
     "thresholds": [[], [0.5, 0.5], [np.nan], "0.5", [[0.5]]],

@@ -51,7 +51,9 @@ def test_the_signature_is_scikit_learns_plus_device_and_bins(kind):
         return [(p.name, p.kind, p.default) for p in inspect.signature(estimator).parameters.values()]
 
     *shared, device, max_bins = described(kind)
-    assert shared == described(getattr(ensemble, kind.__name__))
+    theirs = described(getattr(ensemble, kind.__name__))
+    assert shared[: len(theirs)] == theirs
+    assert [name for name, *_ in shared[len(theirs) :]] in ([], ["categorical_features"])  # new in scikit-learn 1.10
     assert (device[0], max_bins[0]) == ("device", "max_bins")
 
 
