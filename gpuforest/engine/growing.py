@@ -138,7 +138,8 @@ def _alike(jobs: Sequence[Job]) -> list[set[int]]:
     """The jobs that can share a launch, because their channels and targets have the same form."""
     groups: dict[object, set[int]] = {}
     for number, job in enumerate(jobs):
-        form = job.channels.terms.tobytes(), job.channels[3:], job.targets.shape[1]
+        channels = job.channels
+        form = channels.terms.tobytes(), channels.n_quadratic, channels.score, channels.n_whitened, job.targets.shape[1]
         groups.setdefault(form, set()).add(number)
     return list(groups.values())
 

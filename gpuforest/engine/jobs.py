@@ -1,6 +1,7 @@
 """From a description of a forest to the job that kernels grow."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,7 @@ class Recipe:
     balanced_classes: np.ndarray | None = None  # (rows, outputs) classes to give equal weight in each bag
     copies: np.ndarray | None = None  # (rows,) upsampling: each copy of a row is drawn and counted on its own
 
-    @property
+    @cached_property
     def used_rows(self) -> np.ndarray | None:
         """The rows that have weight, in order and with their copies, or None if that is each row once."""
         if self.copies is None and (self.weights is None or self.weights.all()):

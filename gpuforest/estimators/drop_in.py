@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from gpuforest.engine.criteria import Criterion
 from gpuforest.engine.forest import Forest
@@ -22,7 +23,8 @@ class DropInForest(BaseForest):
         return self._fit(X, y, sample_weight=sample_weight)
 
     def __len__(self) -> int:
-        return len(self.estimators_)
+        check_is_fitted(self)
+        return self._forest.n_trees
 
     def __iter__(self) -> Iterator[Tree]:
         return iter(self.estimators_)

@@ -116,10 +116,14 @@ def tree_limits(forest: Any, n_rows: int, n_features: int, total_weight: float) 
     )
 
 
+def check_n_jobs(n_jobs: Any) -> None:
+    if n_jobs is not None and not (_is_count(n_jobs) and n_jobs != 0):
+        raise refuse("n_jobs", n_jobs, "None or an integer other than 0")
+
+
 def check_running_options(forest: Any) -> None:
     choice("device", forest.device, ("auto", "cpu", "cuda"))
-    if forest.n_jobs is not None and not (_is_count(forest.n_jobs) and forest.n_jobs != 0):
-        raise refuse("n_jobs", forest.n_jobs, "None or an integer other than 0")
+    check_n_jobs(forest.n_jobs)
     if not callable(forest.oob_score):
         choice("oob_score", forest.oob_score, (True, False))
     if not isinstance(forest.verbose, bool | np.bool_):

@@ -4,14 +4,15 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from joblib import cpu_count, effective_n_jobs
 from scipy.special import xlogy
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_array, check_scalar, check_X_y
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from gpuforest.engine.devices import choose_device
 from gpuforest.estimators.inputs import check_column_labels, missing_as_nan
+from gpuforest.estimators.parameters import check_n_jobs
 from gpuforest.kernels.cpu.mrmr import BINS, VALUE_BINS, BinnedColumns, Search, choose_columns, fill_bins
 from gpuforest.kernels.cpu.threads import map_on_threads
 
@@ -114,7 +115,8 @@ class MRMRSelector(SelectorMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         check_column_labels(self, X, reset=True)
         X, y = validate_data(self, missing_as_nan(X), missing_as_nan(y, "y"), ensure_all_finite=False)
-        threads = cpu_count() if self.n_jobs is None else effective_n_jobs(self.n_jobs)
+        check_n_jobs(self.n_jobs)
+        threads = choose_device("cpu", self.n_jobs).threads
         self.selected_ = select_mrmr(X, y, self.k, threads=threads)
         return self
 

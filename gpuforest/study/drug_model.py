@@ -120,8 +120,8 @@ class DrugModel:
         is_missing = np.isnan(X)
         withheld = is_missing.all(axis=1) | (_missing_share(self.forest, X) > self.missing_limit)
         answers.loc[withheld] = np.nan
-        extra_flags = [[], [Flag.MISSING_GENES], [Flag.MISSING_GENES, Flag.NOT_PREDICTED]]
-        flags = np.array(["|".join(self.flags + extra) for extra in extra_flags], dtype=object)
+        own_flags, extra_flags = self.flags, [[], [Flag.MISSING_GENES], [Flag.MISSING_GENES, Flag.NOT_PREDICTED]]
+        flags = np.array(["|".join(own_flags + extra) for extra in extra_flags], dtype=object)
         return answers.assign(flags=flags[is_missing.any(axis=1).astype(int) + withheld])
 
     def to_document(self) -> Document:

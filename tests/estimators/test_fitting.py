@@ -158,3 +158,9 @@ def test_each_output_is_scored_in_its_own_unit():
     assert forest.score(X, both, np.full(len(X), 1e308)) == pytest.approx(expected)
     with pytest.raises(ValueError, match="masked"):
         forest.score(X, np.ma.masked_greater(both, y.mean()))
+
+
+def test_every_forest_of_a_batch_has_its_device_checked():
+    X, y = data_for(RandomForestRegressor, 20)
+    with pytest.raises(ValueError, match="device must be"):
+        fit_together([make(RandomForestRegressor), make(RandomForestRegressor, device="gpu")], [X, X], [y, y])
