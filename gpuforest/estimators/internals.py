@@ -90,6 +90,7 @@ def with_pooled_rows(estimator: Any, round_responses: Callable[[np.ndarray], np.
     longer name the training rows. The trees change their order, and so predictions their last bits.
     """
     pooled = copy.copy(estimator)
+    pooled.random_state = None  # it would tell which rows each tree drew
     if isinstance(estimator, HierarchicalForest):
         pooled.classifier_ = with_pooled_rows(estimator.classifier_, lambda classes: classes)
         pooled.regressors_ = [

@@ -39,19 +39,24 @@ def test_a_model_file_holds_no_id_response_or_feature_of_a_sample(fit, features,
     assert not np.isin(features, numbers).any()
 
 
-def test_the_trees_means_and_the_seed_do_not_give_the_responses_away(fit, features, responses, tmp_path):
-    fit(features[:40], responses[["Alphanib"]], trees=100).save(tmp_path / "m.gpf")
-    model = Panel.load(tmp_path / "m.gpf").models["Alphanib"]
+@pytest.mark.parametrize("method", ["auto", "regression"])
+def test_the_trees_means_and_the_seed_do_not_give_the_responses_away(fit, features, responses, method, tmp_path):
+    def fitted(y):
+        return fit(features[:40], y, method=method, trees=100)
+
+    fitted(responses[["Alphanib"]]).save(tmp_path / "m.gpf")
+    model, alone = (Panel.load(tmp_path / "m.gpf", records=own).models["Alphanib"] for own in (True, False))
     y, whole = model.training_responses, internals.grown_forest(model.forest).trees
-    alone = internals.grown_forest(Panel.load(tmp_path / "m.gpf", records=False).models["Alphanib"].forest).trees
+    sums = np.add.reduceat(whole.leaf_weight * whole.leaf_value[:, 0], whole.first_leaf[:-1])
 
-    def solved_from(trees):
-        sums = np.add.reduceat(trees.leaf_weight * trees.leaf_value[:, 0], trees.first_leaf[:-1])
-        return np.linalg.lstsq(bag_draws(whole, len(y), float), sums)[0]  # the draws follow from the seed
+    def solved_with_the_draws_of(forest):
+        return np.linalg.lstsq(bag_draws(internals.grown_forest(forest).trees, len(y), float), sums)[0]
 
-    np.testing.assert_allclose(solved_from(whole), y, atol=1e-9)
-    assert abs(np.corrcoef(solved_from(alone), y)[0, 1]) < 0.5
-    assert not np.isin(alone.keys, whole.keys).any()
+    np.testing.assert_allclose(solved_with_the_draws_of(model.forest), y, atol=1e-9)
+    repeated = fitted(1 - responses[["Alphanib"]]).models["Alphanib"]  # the same seed and ids, and guessed responses
+    assert abs(np.corrcoef(solved_with_the_draws_of(repeated.forest), y)[0, 1]) < 0.5
+    assert alone.forest.random_state is None
+    assert not np.isin(internals.grown_forest(alone.forest).trees.keys, whole.keys).any()
 
 
 def test_a_model_that_is_opened_and_saved_without_its_records_still_finds_them(panel, tmp_path):

@@ -129,7 +129,9 @@ class HierarchicalForest(ResponseAndClassMixin, RSquaredMixin, Estimator):
         fit_together(forests, Xs, ys, fit_params)
 
     def _new_forest(self, kind: type[Any], seeds: np.random.Generator) -> Any:
-        settings = self.get_params() | {"random_state": int(seeds.integers(2**32))}
+        settings = self.get_params()
+        if not isinstance(self.random_state, np.random.RandomState):  # which has more states than can be tried out
+            settings["random_state"] = int(seeds.integers(2**32))
         del settings["thresholds"], settings["class_weight"]
         return kind(**settings)
 

@@ -1,5 +1,6 @@
 """What one model learns from: its rows of the screen, and their folds."""
 
+import hashlib
 import zlib
 from dataclasses import dataclass, replace
 from typing import Self
@@ -72,6 +73,14 @@ class Training:
     def random(self) -> np.random.Generator:
         """Drugs are alike, so under one shuffle they would share their luck, and it would not average out."""
         return np.random.default_rng([self.seed, zlib.crc32(ascii(self.drugs).encode())])
+
+    def private_random_state(self) -> np.random.RandomState:
+        """For the trees. It follows from the seed and the order of the responses, which no model file holds.
+
+        Whoever knew the rows that each tree drew could solve the leaves for the responses.
+        """
+        order = np.argsort(self.responses, axis=0, kind="stable").astype("<i8")
+        return np.random.RandomState([self.seed, *np.frombuffer(hashlib.sha256(order.tobytes()).digest(), "<u4")])
 
     def with_shuffled_responses(self) -> Self:
         order = self.random().permutation(len(self.rows))

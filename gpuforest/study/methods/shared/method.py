@@ -95,7 +95,8 @@ class Method(ABC):
 
     def estimator_for(self, training: Training, candidate: Candidate, device: str, n_jobs: int | None) -> Any:
         options = {"n_estimators": self.settings.trees, "device": device, "n_jobs": n_jobs} | parameters_of(candidate)
-        estimator = self.new_estimator(**options, random_state=training.seed)
+        random_state = training.private_random_state() if training.is_whole else training.seed  # no fold is saved
+        estimator = self.new_estimator(**options, random_state=random_state)
         has_own_weights = getattr(estimator, "sample_weighting", None) and "sample_weighting" not in candidate
         if has_own_weights and not training.balance().bears_weighting:
             estimator.sample_weighting = None
