@@ -1,6 +1,6 @@
 """New samples, checked against a panel's training samples and put on their scale."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,11 @@ from gpuforest.io.frames import note
 from gpuforest.io.joining import named_as, table_number
 from gpuforest.study.data.features import Features
 from gpuforest.study.data.gene_scale import GeneScale
+from gpuforest.study.data.samples import tissues_and_patients
 from gpuforest.study.model.platform import Departures
+
+if TYPE_CHECKING:
+    from gpuforest.study.model.panel import Panel
 
 _MOST_ABSENT = 0.1  # of the genes. Whether a drug can do without them is decided as for empty cells
 
@@ -35,6 +39,34 @@ class Cohort(NamedTuple):
         frame = self.features.to_frame()
         frame.attrs["source"] = self.source
         return frame
+
+
+def admit(
+    panel: "Panel",
+    features: pd.DataFrame,
+    harmonize: pd.DataFrame | None,
+    samples: pd.DataFrame | None,
+    id_map: pd.DataFrame | None,
+) -> Cohort:
+    genes, platform, reference = pd.Index(panel.genes, dtype=object), panel.platform, panel.reference
+    features = with_genes(features, genes, "the features table")
+    ids, source, departures = features.index, source_of(features), None
+    tissues, patients = tissues_and_patients(samples, ids)
+    if harmonize is not None:
+        if platform is None:
+            raise ValueError("This model is from a release that kept no training distributions. Fit it again.")
+        reference = platform.reference_scale(with_genes(harmonize, genes, "the reference cohort"), tissues)
+    if platform is not None:
+        if reference is not None:
+            features = platform.harmonize(features, reference)
+        elif (is_constant := platform.constant_genes(features)).any():
+            features = features * np.where(is_constant, np.nan, 1)
+        departures = platform.find_departures(features, reference is not None)
+    if panel.settings.calibrate_by_tissue and tissues is None:
+        raise ValueError("This model is calibrated by tissue, so it needs each sample's tissue (--samples).")
+    is_seen = dict(zip(panel.models, panel.seen.find(ids, patients, id_map), strict=True))
+    table = Features(np.ascontiguousarray(features), ids, genes)
+    return Cohort(table, source, departures, is_seen, tissues, patients, reference)
 
 
 def with_genes(table: pd.DataFrame, genes: pd.Index, role: str) -> pd.DataFrame:

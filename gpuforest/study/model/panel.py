@@ -10,15 +10,14 @@ import numpy as np
 import pandas as pd
 
 from gpuforest.engine.scheduling import host_threads, map_on_host
-from gpuforest.io import name_some, source_of
-from gpuforest.study.data.features import Features
+from gpuforest.io import name_some
 from gpuforest.study.data.gene_scale import GeneScale
 from gpuforest.study.data.progress import Progress, no_progress
-from gpuforest.study.data.samples import SampleMatch, tissues_and_patients, tissues_of
+from gpuforest.study.data.samples import SampleMatch, tissues_of
 from gpuforest.study.data.settings import Settings
 from gpuforest.study.model import saving
 from gpuforest.study.model.answers import Answers, words_at
-from gpuforest.study.model.cohort import Cohort, with_genes
+from gpuforest.study.model.cohort import Cohort, admit
 from gpuforest.study.model.drug_model import DrugModel
 from gpuforest.study.model.flags import Flag
 from gpuforest.study.model.platform import Platform
@@ -149,25 +148,7 @@ class Panel:
         id_map: pd.DataFrame | None = None,
     ) -> Cohort:
         """Check new samples, and raise if the models cannot be trusted on them."""
-        genes, platform, reference = pd.Index(self.genes, dtype=object), self.platform, self.reference
-        features = with_genes(features, genes, "the features table")
-        ids, source, departures = features.index, source_of(features), None
-        tissues, patients = tissues_and_patients(samples, ids)
-        if harmonize is not None:
-            if platform is None:
-                raise ValueError("This model is from a release that kept no training distributions. Fit it again.")
-            reference = platform.reference_scale(with_genes(harmonize, genes, "the reference cohort"), tissues)
-        if platform is not None:
-            if reference is not None:
-                features = platform.harmonize(features, reference)
-            elif (is_constant := platform.constant_genes(features)).any():
-                features = features * np.where(is_constant, np.nan, 1)
-            departures = platform.find_departures(features, reference is not None)
-        if self.settings.calibrate_by_tissue and tissues is None:
-            raise ValueError("This model is calibrated by tissue, so it needs each sample's tissue (--samples).")
-        is_seen = dict(zip(self.models, self.seen.find(ids, patients, id_map), strict=True))
-        table = Features(np.ascontiguousarray(features), ids, genes)
-        return Cohort(table, source, departures, is_seen, tissues, patients, reference)
+        return admit(self, features, harmonize, samples, id_map)
 
     def predict_blocks(
         self, cohort: Cohort, device: str, n_jobs: int | None, progress: Progress = no_progress
