@@ -1,6 +1,6 @@
 """Users' tables: reading, checking and writing them."""
 
-from gpuforest.io.doses import DoseResponses, compounds_of, read_ccle
+from gpuforest.io.doses import DoseResponses, compounds_of, limits_of, read_ccle
 from gpuforest.io.features import read_features
 from gpuforest.io.files.numbers import number_column
 from gpuforest.io.frames import TableError, name_some, numeric_table, place_of, source_of
@@ -12,7 +12,15 @@ from gpuforest.io.plates import read_cmax, read_drug_names, read_plates
 from gpuforest.io.plausibility import check_direction, response_warnings
 from gpuforest.io.reading import read_table, read_text_table
 from gpuforest.io.responses import read_responses, read_screen
-from gpuforest.io.side_tables import read_id_map, read_labels, read_samples, read_smiles, read_split, read_thresholds
+from gpuforest.io.side_tables import (
+    read_dose_limits,
+    read_id_map,
+    read_labels,
+    read_samples,
+    read_smiles,
+    read_split,
+    read_thresholds,
+)
 from gpuforest.io.writing import check_output, write_table
 
 __all__ = [
@@ -25,12 +33,14 @@ __all__ = [
     "find_column",
     "join_features",
     "join_responses",
+    "limits_of",
     "name_some",
     "number_column",
     "numeric_table",
     "place_of",
     "read_ccle",
     "read_cmax",
+    "read_dose_limits",
     "read_drug_names",
     "read_features",
     "read_gene_map",

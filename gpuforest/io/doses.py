@@ -8,7 +8,8 @@ import pandas as pd
 
 from gpuforest.io.files.numbers import number_column
 from gpuforest.io.files.opening import FilePath, open_grid
-from gpuforest.io.frames import TableError, composed, name_some, note, place_of, source_of
+from gpuforest.io.frames import TableError, composed, drug_facts, name_some, note, place_of, source_of
+from gpuforest.io.limits import WIDEST
 from gpuforest.io.matching.names import (
     DRUG_NAMES,
     SAMPLE_NAMES,
@@ -79,6 +80,38 @@ def compounds_of(responses: pd.DataFrame | DoseResponses) -> dict[str, str]:
     stems = {drug: _DRUG_ID_SUFFIX.sub("", drug) for drug in drugs}
     known = table.attrs.get("compounds", {})
     return {drug: known.get(drug, stem if stem in stems else drug) for drug, stem in stems.items()}
+
+
+def limits_of(responses: pd.DataFrame | DoseResponses) -> pd.DataFrame:
+    """Tell what the file said about the limits of each drug's measurements.
+
+    Parameters
+    ----------
+    responses : DataFrame or DoseResponses
+        As `read_responses` gives them.
+
+    Returns
+    -------
+    DataFrame
+        A row for every drug, with NaN for what is unknown. `lower_bound` is the largest response that was written
+        with `<`, and `upper_bound` the least that was written with `>`. `lowest_dose` and `highest_dose` are plain
+        concentrations: the widest range in columns such as GDSC's `MIN_CONC` and `MAX_CONC`, or that of the curves.
+
+    Examples
+    --------
+    >>> from gpuforest.io import limits_of, read_responses
+    >>> from pathlib import Path
+    >>> _ = Path("drugs.csv").write_text("sample,Afatinib\\nA,0.2\\nB,>8")
+    >>> limits_of(read_responses("drugs.csv", "low"))["upper_bound"].to_dict()
+    {'Afatinib': 8.0}
+    """
+    table = responses.points if isinstance(responses, DoseResponses) else responses
+    known = table.attrs.get("limits", {})
+    if isinstance(responses, DoseResponses):
+        doses = table.groupby("drug")["dose"]
+        known = known | {"lowest_dose": doses.min(), "highest_dose": doses.max()}
+    drugs = pd.Index(list(compounds_of(responses)), dtype=object, name="drug")
+    return pd.DataFrame({kind: pd.Series(known.get(kind), dtype=float).reindex(drugs) for kind in WIDEST})
 
 
 def read_ccle(path: FilePath) -> DoseResponses:
@@ -159,7 +192,7 @@ def _checked_points(given: pd.DataFrame, source: str) -> pd.DataFrame:
             )
     table = without_replicates(table, _KEY)
     points = table.sort_values(_KEY, ignore_index=True)
-    points.attrs["compounds"] = dict(given.attrs.get("compounds", {}))
+    points.attrs |= drug_facts(given)
     return points
 
 

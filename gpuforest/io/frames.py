@@ -3,7 +3,9 @@
 import logging
 import unicodedata
 from collections.abc import Collection
+from copy import deepcopy
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -65,10 +67,13 @@ def numeric_table(table: pd.DataFrame, source: str, columns: Collection[str] | N
         raise not_a_number(f"{source}, sample {samples[row]!r}", names[column], str(values[row, column]))
 
     checked = pd.DataFrame(values, index=samples.rename("sample"), columns=names, copy=False)
-    checked.attrs["source"] = source
-    if "compounds" in table.attrs:
-        checked.attrs["compounds"] = dict(table.attrs["compounds"])
+    checked.attrs = {"source": source, **drug_facts(table)}
     return checked
+
+
+def drug_facts(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
+    """What the file said about a table's drugs, for `compounds_of` and `limits_of`."""
+    return {kind: deepcopy(table.attrs[kind]) for kind in ("compounds", "limits") if kind in table.attrs}
 
 
 def labelled(values: np.ndarray, samples: Collection[str], names: Collection[str], source: str) -> pd.DataFrame:

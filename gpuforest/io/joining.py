@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from gpuforest.io.doses import DoseResponses, compounds_of
+from gpuforest.io.doses import DoseResponses, compounds_of, limits_of
 from gpuforest.io.frames import TableError, count, labelled, name_some, note, numeric_table, source_of
 from gpuforest.io.matching.samples import KnownSamples, no_shared_ids
 from gpuforest.io.options import ReadOptions
@@ -180,5 +180,7 @@ def join_responses(tables: Sequence[pd.DataFrame | DoseResponses]) -> pd.DataFra
         joined = pd.concat(parts, ignore_index=True)
     else:
         joined = pd.concat([own.rename(columns=new) for own, new in zip(screens, renamings, strict=True)], axis=1)
-    joined.attrs = {"source": source, "compounds": compounds}
+    limits = pd.concat([limits_of(own).rename(new) for own, new in zip(screens, renamings, strict=True)])
+    known = {kind: own.dropna().to_dict() for kind, own in limits.items()}
+    joined.attrs = {"source": source, "compounds": compounds, "limits": known}
     return DoseResponses(joined, source) if curves else joined

@@ -7,7 +7,8 @@ from gpuforest.io.doses import CCLE_ACTIVITIES, DoseResponses, ccle_curves, with
 from gpuforest.io.files.grid import Grid
 from gpuforest.io.files.numbers import is_text, number_column
 from gpuforest.io.files.opening import open_grid
-from gpuforest.io.frames import TableError, count, labelled, name_some, note, source_of
+from gpuforest.io.frames import TableError, count, labelled, name_some, note, source_of, unique_labels
+from gpuforest.io.limits import DOSE_LIST, HIGHEST_DOSE, LOWEST_DOSE, bounds_of, dose_range
 from gpuforest.io.matching.axes import Axes
 from gpuforest.io.matching.drugs import choose_drug_column, drugs_kept_apart
 from gpuforest.io.matching.measures import check_stated, columns_of_measure, no_clear_column, states_measure
@@ -55,10 +56,12 @@ def responses_in(grid: Grid, measure: Measure, known: KnownSamples, column: str 
     if column is None:
         axes.note_annotation([ids.name])
     check_replicate_columns(axes.columns, drugs, "drug")
-    values = axes.numbers(ids.index, drugs.index)
+    values, sides = axes.responses(ids.index, drugs.index)
     check_stated(drugs, values, measure, grid.source, column is not None)
     _note_drugs(grid, drugs, "the header", "their columns", measure)
-    return labelled(values, ids, drugs, grid.source)
+    table = labelled(values, ids, drugs, grid.source)
+    table.attrs["limits"] = bounds_of(values.T, sides.T, drugs, grid.source)
+    return table
 
 
 def _note_drugs(grid: Grid, drugs: pd.Series, where: str, responses: str, measure: Measure) -> None:
@@ -80,18 +83,29 @@ def _has_drugs_as_rows(axes: Axes) -> bool:
 
 
 def _read_drug_rows(axes: Axes, measure: Measure) -> pd.DataFrame:
-    rows, ids = axes.rows, axes.samples_in_columns()
+    rows, ids = axes.rows, axes.samples_in_columns(axes.columns[~axes.columns.iloc[:, 0].map(_states_dose_range)])
     named = axes.known.options.pick("drug_columns", rows) or first_named(rows, *DRUG_NAMES[:-1], "name")
     name = named or rows.columns[0]
     names = filled_column(rows, name, "drug")
     drugs = drugs_kept_apart(rows, names)
     axes.check_replicate_rows(drugs.to_frame("drug"), "Keep one row each, or give a long table for several doses")
-    values = axes.numbers(rows.index, ids.index).T
+    values, sides = axes.responses(rows.index, ids.index)
     check_stated(drugs, values, measure, axes.grid.source, is_asked=False)
     _note_drugs(axes.grid, drugs, f"the column {name!r}" if name else "the first column", "their rows", measure)
-    table = labelled(values, ids, drugs, axes.grid.source)
+    table = labelled(values.T, ids, drugs, axes.grid.source)
     table.attrs |= _compounds(drugs, names)
+    table.attrs["limits"] = bounds_of(values, sides, drugs, axes.grid.source) | _dose_range(axes.grid, rows, drugs)
     return table
+
+
+def _states_dose_range(name: str) -> bool:
+    return bool(first_named([name], LOWEST_DOSE, HIGHEST_DOSE, DOSE_LIST))
+
+
+def _dose_range(grid: Grid, labels: pd.DataFrame, drugs: pd.Series) -> dict[str, dict[str, float]]:
+    """From the table's own columns, or else from those that the lookup tables have added to its `labels`."""
+    own = [at for at, name in enumerate(grid.names) if _states_dose_range(name)]
+    return dose_range(grid.text_table(own).loc[labels.index] if own else labels, drugs)
 
 
 def _with_lookups(labels: pd.DataFrame, known: KnownSamples) -> pd.DataFrame:
@@ -113,7 +127,8 @@ def _with_lookups(labels: pd.DataFrame, known: KnownSamples) -> pd.DataFrame:
 
 
 def _is_label(grid: Grid, column: int) -> bool:
-    return column in grid.text_columns or bool(ID_COLUMN.fullmatch(grid.names[column]))
+    name = grid.names[column]
+    return column in grid.text_columns or bool(ID_COLUMN.fullmatch(name)) or _states_dose_range(name)
 
 
 def _holds_responses(drugs: pd.Series, samples: pd.Series) -> bool:
@@ -135,13 +150,17 @@ def _read_long(
     check_one_spelling(drugs, "drug", grid.source)
     has_lists = find_name(grid.names, CCLE_ACTIVITIES)
     dose, sd = (None if has_lists else first_named(grid.names, pattern) for pattern in (_DOSE, _SD))
-    response = column or _response_column(axes, measure, taken={samples.name, drug, dose, sd})
+    ranges = filter(_states_dose_range, grid.names)
+    response = column or _response_column(axes, measure, taken={samples.name, drug, dose, sd, *ranges})
     _note_drugs(grid, drugs, f"the column {drug!r}", f"the column {response!r}", measure)
     if response == has_lists:
         curves = ccle_curves(text(*filter(None, grid.names)), samples, drugs)
     else:
-        points = pd.DataFrame({"sample": samples, "drug": drugs, "response": number_column(text(response), response)})
-        points.attrs = {"source": grid.source, **_compounds(drugs, names)}
+        unique_labels(pd.Index([name for name in grid.names if name == response]), "column name", grid.source)
+        values, sides = axes.responses(samples.index, pd.Index([grid.names.index(response)]))
+        points = pd.DataFrame({"sample": samples, "drug": drugs, "response": values[:, 0]})
+        limits = bounds_of(values, sides, drugs, grid.source) | _dose_range(grid, labels, drugs)
+        points.attrs = {"source": grid.source, "limits": limits, **_compounds(drugs, names)}
         check_stated([response], points["response"].to_numpy(), measure, grid.source, column is not None)
         if dose is not None and points.duplicated(["sample", "drug"]).any():
             doses = number_column(text(dose), dose)

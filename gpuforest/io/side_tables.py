@@ -10,6 +10,7 @@ from gpuforest.io.files.grid import Grid
 from gpuforest.io.files.numbers import MISSING, is_text, number_column
 from gpuforest.io.files.opening import FilePath, open_grid
 from gpuforest.io.frames import TableError, name_some, note, place_of, source_of
+from gpuforest.io.limits import DOSE_LIST, HIGHEST_DOSE, dose_limits
 from gpuforest.io.matching.drugs import drugs_kept_apart
 from gpuforest.io.matching.names import (
     DRUG_NAMES,
@@ -38,6 +39,8 @@ _PARTS = {
 _NO_SAMPLE_ID = ".*(patient|donor|tissue|drug|type|disease|batch|study).*"
 _MOST_REPLICATES = 4
 _DIGITS = "[0-9]+"
+_DOSE_LIMIT = "(dose)?limit([uμ]m)?", HIGHEST_DOSE, "cmax([uμ]m)?", DOSE_LIST
+_OTHER_UNIT = re.compile(r"(?i)(?<![a-z])([nmp]m(ol)?|nanomolar|[nmuµμ]g|ln|log\d*)(?![a-z])")
 _THRESHOLD = re.compile("threshold|cutoff")
 
 
@@ -218,6 +221,47 @@ def read_thresholds(path: FilePath, *, options: ReadOptions | None = None) -> di
     return {drug: tuple(np.unique(row.dropna()).tolist()) for drug, row in _by_drug(table, key, values).iterrows()}
 
 
+def read_dose_limits(path: FilePath, *, options: ReadOptions | None = None) -> pd.Series:
+    """Read each drug's highest tested or tolerated dose.
+
+    Parameters
+    ----------
+    path : str or path
+        A table with a column of drugs, and one named like `MAX_CONC`, `max_dose` or `cmax_uM`, or only one other.
+    options : ReadOptions, optional
+        Overrides.
+
+    Returns
+    -------
+    Series
+        The concentration of each drug that has one, and the highest if it has several rows. A name that goes with
+        several drug ids is also there as `Name_ID`, as it is among the responses.
+
+    Examples
+    --------
+    >>> from gpuforest.io import read_dose_limits
+    >>> from pathlib import Path
+    >>> _ = Path("limits.csv").write_text("drug,max_dose\\nAfatinib,10")
+    >>> read_dose_limits("limits.csv").to_dict()
+    {'Afatinib': 10.0}
+    """
+    table = _read_side_table(path, options, lambda grid: first_named(grid.names, *_DOSE_LIMIT))
+    source, key = source_of(table), _drug_column(table, options)
+    name = _value_column(table, key, _DOSE_LIMIT, "max_dose")
+    if _OTHER_UNIT.search(name):
+        raise TableError(
+            f"{source} has its doses in {name!r}. Give plain concentrations in the unit of the IC50s, which is "
+            "usually µM, and name the column 'max_dose'."
+        )
+    table = table[text_or_nan(table[name]).notna()]
+    names = filled_column(table, key, "drug")
+    limits = {}
+    for drugs in names, drugs_kept_apart(table, names):
+        limits |= dose_limits("highest_dose", table, name, drugs).get("highest_dose", {})
+    note(source, f"each drug's highest dose from the column {name!r}")
+    return _indexed(pd.DataFrame({"highest_dose": limits}), pd.Series(list(limits)), "drug", source)["highest_dose"]
+
+
 def read_id_map(path: FilePath, *, options: ReadOptions | None = None) -> pd.DataFrame:
     """Read a table in which each row lists the ids of one sample, such as DepMap's `Model.csv`.
 
@@ -298,12 +342,12 @@ def _other_columns(table: pd.DataFrame, key: str | None) -> list[str]:
     return [name for name in table.columns[has_row_numbers:] if name != key]
 
 
-def _value_column(table: pd.DataFrame, key: str, patterns: tuple[str, ...]) -> str:
+def _value_column(table: pd.DataFrame, key: str, patterns: tuple[str, ...], usual: str = "") -> str:
     others = _other_columns(table, key)
     if name := first_named(others, *patterns):
         return name
     if len(others) != 1:
-        raise no_column(table, f"column {patterns[0]!r}", "Give that name to the one to use")
+        raise no_column(table, f"column {usual or patterns[0]!r}", "Give that name to the one to use")
     return others[0]
 
 

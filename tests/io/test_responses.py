@@ -89,7 +89,7 @@ def test_ids_that_pandas_wrote_as_floats(saved):
         ("id,drug,hours,y\ns1,A,24,1\ns1,A,72,2\ns2,A,24,3\ns2,A,72,4\n", ["low", "y"], "differ in the column 'hours'"),
         ("id,dose,A\ns1,1,0.9\ns1,10,0.3\ns2,1,0.8\ns2,10,0.5\n", ["low"], "differ in the column 'dose'"),
         (LONG + "s3,b,3\n", ["low"], "both 'B' and 'b' as a drug"),
-        (LONG + "s3,B,>8\n", ["low"], "line 5, column 'response': '>8'"),
+        (LONG + "s3,B,~8\n", ["low"], "line 5, column 'response': '~8'"),
         (LONG + "s3,,3\n", ["low"], "line 5 has no drug"),
         ("drug,auc\nA,1\nB,2\n", ["auc"], "no column of sample ids"),
     ],

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from gpuforest.io.files.delimited import Positions, Text
 from gpuforest.io.files.header import find_layout
-from gpuforest.io.files.numbers import NumberParser, holds_text, like_numbers
+from gpuforest.io.files.numbers import NumberParser, holds_text, like_numbers, without_bounds
 from gpuforest.io.frames import TableError, composed, not_a_number, unique_labels
 
 _CELLS_AT_ONCE = 1 << 18
@@ -75,12 +75,12 @@ class Grid(ABC):
         table.attrs.update(source=self.source, separator=self.separator)
         return table
 
-    def numbers(self, rows: Positions, columns: Positions) -> np.ndarray:
-        """(rows, columns), finite or NaN."""
+    def numbers(self, rows: Positions, columns: Positions, sides: np.ndarray | None = None) -> np.ndarray:
+        """(rows, columns), finite or NaN. With `sides`, bounds such as `>8` are numbers too, and are marked there."""
         if not len(rows) or not len(columns):
             return np.empty((len(rows), len(columns)))
         values = None if self.separator == ";" else self._plain_numbers(rows, columns)  # 1.234 may be thousands there
-        values = self._spelled_numbers(rows, columns) if values is None else values
+        values = self._spelled_numbers(rows, columns, sides) if values is None else values
         if np.isinf(values).any():
             row, column = np.argwhere(np.isinf(values))[0]
             raise not_a_number(self.place(rows[row]), self.names[columns[column]], str(values[row, column]))
@@ -97,7 +97,7 @@ class Grid(ABC):
             start += len(batch)
         return values
 
-    def _spelled_numbers(self, rows: Positions, columns: Positions) -> np.ndarray:
+    def _spelled_numbers(self, rows: Positions, columns: Positions, sides: np.ndarray | None) -> np.ndarray:
         """Slower, but knows decimal commas and names a cell that is no number."""
         table, values = self._read(rows, columns, pa.large_string()), np.empty((len(columns), len(rows)))
         parser, step = NumberParser(self.separator), max(1, _CELLS_AT_ONCE // len(rows))
@@ -105,6 +105,9 @@ class Grid(ABC):
             names = [self.names[column] for column in columns[start : start + step]]
             chunks = [chunk for at in range(len(names)) for chunk in table.column(start + at).chunks]
             cells = pc.utf8_trim_whitespace(pa.concat_arrays(chunks))
+            if sides is not None:
+                cells, own = without_bounds(cells)
+                sides[:, start : start + step] = own.reshape(len(names), -1).T
             values[start : start + step] = parser.parse(cells, names, lambda row: self.place(rows[row]))
         parser.check_decimal_mark()
         return values.T

@@ -15,9 +15,10 @@ DECIMAL = re.compile(r"[-+]?\d+[.,]\d+")
 _TRUTHS = ["false", "true"]
 # What is meant as a number, even where it cannot be read as one, such as >8 or 50%.
 _LIKE_NUMBER = re.compile(
-    "(?i)^([<>≤≥~=]* ?[-+(\N{MINUS SIGN}]?[0-9.,' \N{NO-BREAK SPACE}]*[0-9][.]?(e[-+]?[0-9]+)? ?(%|[mnuµ]m|[)])?"
+    "(?i)^([<>≤≥~=]*[ \xa0]*[-+(\N{MINUS SIGN}]?[0-9.,' \xa0]*[0-9][.]?(e[-+]?[0-9]+)? ?(%|[mnuµ]m|[)])?"
     "|[-+]?inf(inity)?|true|false)$"
 )
+_BOUNDS = {-1: r"^(?:<=?|≤)[\s\pZ]*([-+\d.,\x{2212}])", 1: r"^(?:>=?|≥)[\s\pZ]*([-+\d.,\x{2212}])"}
 _MAYBE_THOUSANDS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 _NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
 
@@ -36,6 +37,15 @@ def holds_text(cells: pa.Array) -> bool:
     distinct = pc.ascii_lower(cells.unique())
     distinct = distinct.filter(pc.invert(pc.is_in(distinct, pa.array(MISSING, cells.type))))
     return 2 * like_numbers(distinct).sum() < len(distinct)
+
+
+def without_bounds(cells: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """`8` for `>8`, and each cell's side: -1 for `<`, 1 for `>` and otherwise 0."""
+    sides = np.zeros(len(cells), np.int8)
+    for side, pattern in _BOUNDS.items():
+        sides[pc.match_substring_regex(cells, pattern).to_numpy(zero_copy_only=False)] = side
+        cells = pc.replace_substring_regex(cells, pattern, r"\1")
+    return cells, sides
 
 
 def number_column(table: pd.DataFrame, name: str) -> pd.Series:
