@@ -87,6 +87,7 @@ def test_a_panel_of_each_kind_of_predictor_opens(version, method):
         assert_allclose(own[["prediction", "lower", "upper"]], np.c_[truth, truth, truth], atol=1e-3)
         assert_array_equal(own["class"], np.where(truth < 0.5, "sensitive", "resistant"))
     assert list(panel.top_genes()["direction"]) == ["resistance", "sensitivity"]
+    assert panel.top_genes()[["q_value", "marks"]].isna().all(axis=None)
     assert set(explain_prediction(panel, X, "s1", "drug").neighbours["response"]) == {0.75}
     with pytest.raises(ValueError, match="another scale"):
         panel.predict(X + 100)

@@ -10,6 +10,8 @@ from gpuforest.cli.options import MODEL, GivenSettings, Records
 from gpuforest.cli.terminal import say
 from gpuforest.study.data.settings import Settings
 
+_RANKED_FROM = "features", "responses", "measure", "split", "genes_in", "samples"
+
 
 def fit(
     given: FittingOptions,
@@ -23,7 +25,10 @@ def fit(
         Path | None, Option(metavar="TABLE", help="Each sample's part: train, calibration, or test (left out).")
     ] = None,
     top_genes: Annotated[
-        Path | None, Option(metavar="CSV", help="Also write each drug's top genes, with their direction.")
+        Path | None, Option(metavar="CSV", help="Also write each drug's top genes, with their evidence.")
+    ] = None,
+    gene_rankings: Annotated[
+        Path | None, Option(metavar="DIR", help="Also write each drug's ranking of all genes, as a .rnk file for GSEA.")
     ] = None,
     records: Records = True,
 ) -> None:
@@ -38,7 +43,8 @@ def fit(
     from gpuforest.cli.model_files import check_model_output, save_model
     from gpuforest.cli.summaries import show_match, show_panel
     from gpuforest.io import check_output, write_table
-    from gpuforest.study import fit_panel
+    from gpuforest.study import fit_panel, rank_genes, write_gene_rankings
+    from gpuforest.study.fitting.gene_rankings import check_rankings_folder
 
     inputs = [*given.files, *filter(None, [split])]
     taken = check_model_output(out, inputs, records)
@@ -46,11 +52,16 @@ def fit(
         check_output(top_genes, inputs)
         if top_genes.resolve() in map(Path.resolve, taken):
             raise ValueError(f"--out and --top-genes both write {top_genes}. Choose two names.")
+    if gene_rankings:
+        check_rankings_folder(gene_rankings, [*taken, *filter(None, [top_genes])])
     with given.arguments(split) as arguments:
         panel = fit_panel(**arguments, **settings, method=method, tune=tune)
     saved = save_model(panel, out, records)
     if top_genes:
         write_table(panel.top_genes(), top_genes)
+    if gene_rankings:
+        tables = {name: arguments.get(name) for name in _RANKED_FROM}
+        write_gene_rankings(rank_genes(**tables, drugs=list(panel.models))[list(panel.models)], gene_rankings)
     show_match(panel.samples)
     show_panel(panel)
     say(saved)

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from gpuforest.study.evaluating.outside import evaluate as evaluate
     from gpuforest.study.evaluating.results import Study as Study
     from gpuforest.study.evaluating.running import run_study as run_study
+    from gpuforest.study.fitting.gene_rankings import rank_genes as rank_genes
+    from gpuforest.study.fitting.gene_rankings import write_gene_rankings as write_gene_rankings
     from gpuforest.study.fitting.panels import fit_panel as fit_panel
     from gpuforest.study.model.drug_model import DrugModel as DrugModel
     from gpuforest.study.model.panel import Panel as Panel
@@ -27,6 +29,7 @@ else:
             "evaluating.outside": ["evaluate"],
             "evaluating.results": ["Study"],
             "evaluating.running": ["run_study"],
+            "fitting.gene_rankings": ["rank_genes", "write_gene_rankings"],
             "fitting.panels": ["fit_panel"],
             "model.drug_model": ["DrugModel"],
             "model.panel": ["Panel"],

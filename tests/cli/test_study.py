@@ -54,7 +54,11 @@ def test_the_command_gives_what_the_function_gives_from_any_layout(run, screen):
 
 def test_from_fitting_to_ranking_on_another_platform(run, screen):
     (3 * screen.features[160:].iloc[:, :15] + 5).to_csv("new.csv")
-    assert run(f"{FIT} --genes-in new.csv --top-genes genes.csv").exit_code == 0
+    assert run(f"{FIT} --genes-in new.csv --top-genes genes.csv --gene-rankings gsea/new").exit_code == 0
+    ranking = pd.read_csv("gsea/new/Alphanib.rnk", sep="\t", header=None, index_col=0)[1]
+    effects = pd.read_csv("genes.csv").query("drug == 'Alphanib' and q_value < 0.05").set_index("gene")["effect"]
+    assert len(ranking) == 15
+    assert set(np.sign(effects * ranking[effects.index])) == {-1}  # a lower viability is more sensitive
     assert set(pd.read_csv("genes.csv")["gene"]) <= set(screen.features.columns[:15])
     for command in "predict", "prioritize":
         assert "--harmonize" in run(f"{command} m.gpf --features new.csv --out p.csv").stderr
@@ -78,6 +82,8 @@ def test_from_fitting_to_ranking_on_another_platform(run, screen):
         (changed(STUDY, "--out x.csv"), "is a file"),
         (changed(STUDY, "--out . --responses metrics.csv"), "also an input"),
         (f"{FIT} --top-genes m.gpf", "two names"),
+        (f"{FIT} --gene-rankings m.gpf", "two names"),
+        (f"{FIT} --gene-rankings x.csv", "a folder is needed"),
     ],
 )
 def test_bad_input_gives_one_line_and_changes_no_file(run, screen, line, message):

@@ -114,5 +114,5 @@ def test_one_strong_biomarker_does_not_make_up_for_all_the_other_genes(fit):
     model = fit(X[:290], y, measure="low", threshold=0).models["drug"]
     new = X[290:].copy()
     new.iloc[:5, :360], new.iloc[5:, :20] = np.nan, np.nan
-    assert model.importances["marker"] > 0.9
+    assert model.predictor.lone_shares().max() > 0.9
     assert list(model.predict(new)["prediction"].isna()) == [True] * 5 + [False] * 5

@@ -12,6 +12,7 @@ from gpuforest.study.data.samples import tissues_of
 from gpuforest.study.evaluating.diagnostics import EDGE_COLUMNS, differing_edges, silhouettes
 from gpuforest.study.model.answers import Answers
 from gpuforest.study.model.drug_model import DrugModel
+from gpuforest.study.model.evidence import EVIDENCE_COLUMNS, Evidence, with_evidence
 
 Columns = dict[str, np.ndarray]
 Part = dict[str, Columns]  # the tables of `Findings`, which are far quicker to make and join without pandas
@@ -33,13 +34,18 @@ class Findings(NamedTuple):
 
     predictions: pd.DataFrame
     models: pd.DataFrame  # compound, threshold, resistant_threshold, training, calibration, chosen
-    genes: pd.DataFrame  # gene, importance, direction
+    genes: pd.DataFrame  # gene, importance, direction, and the evidence once all rounds are done
     tuning: pd.DataFrame  # candidate, score
     edges: pd.DataFrame  # those of `Study.edges`, for every round, and `position` in the round's list
 
     @classmethod
     def of(cls, part: Part) -> "Findings":
         return cls(**{name: pd.DataFrame(columns).infer_objects() for name, columns in part.items()})
+
+    def with_evidence(self, evidence: Evidence, methods: list[str]) -> "Findings":
+        """On the genes of these methods. Those of a shuffled baseline were not chosen from the real responses."""
+        real = with_evidence(self.genes[self.genes["method"].isin(methods)], evidence)
+        return self._replace(genes=self.genes.join(real[EVIDENCE_COLUMNS]))
 
     def to_part(self) -> Part:
         return {name: {key: own.to_numpy() for key, own in table.items()} for name, table in self._asdict().items()}

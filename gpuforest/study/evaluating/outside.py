@@ -82,6 +82,7 @@ def evaluate(
         )
     measured.check_unit({drug: own.prediction for drug, own in zip(drugs, answered, strict=True)})
     findings = Findings.of(part_of(tested, cohort.tissues, is_explained=True))
+    findings = findings.with_evidence(panel.evidence, [panel.settings.method])
     unscored = sorted(panel.models.keys() - {own.model.drug for own in tested})
     notes = _notes(list(cohort.features.ids[is_seen]), unscored, id_map is not None)
     digests = {

@@ -19,6 +19,7 @@ from gpuforest.study.evaluating.diagnostics import GROUP_SIZES
 from gpuforest.study.evaluating.findings import Findings, part_from_document, part_to_document
 from gpuforest.study.evaluating.ranking_scores import score_rankings, summarize_rankings
 from gpuforest.study.evaluating.scoring import score_groups
+from gpuforest.study.model.evidence import EVIDENCE_COLUMNS
 from gpuforest.study.model.flags import SAMPLE_FLAGS, Flag, flags_in
 
 STUDY_FILE = "study.gpf"
@@ -124,13 +125,14 @@ class Study:
 
     @cached_property
     def genes(self) -> pd.DataFrame:
-        """Each model's top genes. `drugs` counts the method's drugs that have the gene among theirs."""
+        """Each model's top genes, with the columns of `Panel.top_genes`. Evidence is the median of all rounds."""
         keys, rounds = ["drug", "method"], self.findings.models.groupby(["drug", "method"]).size()
         groups = self.findings.genes.groupby([*keys, "gene"])
         table = groups.agg(importance=("importance", "sum"), direction=("direction", "first")).reset_index()
         table["importance"] /= rounds.reindex(pd.MultiIndex.from_frame(table[keys])).to_numpy()
         table = self._sorted(table.sort_values("importance", ascending=False, kind="stable"), *keys)
-        return table.assign(drugs=table.groupby(["method", "gene"])["drug"].transform("size"))
+        table = table.assign(drugs=table.groupby(["method", "gene"])["drug"].transform("size"))
+        return table.join(groups.first().reindex(columns=EVIDENCE_COLUMNS), on=[*keys, "gene"])
 
     @cached_property
     def tuning(self) -> pd.DataFrame:

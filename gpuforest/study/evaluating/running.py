@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from gpuforest.engine.placement import require_device
-from gpuforest.engine.scheduling import map_on_host
+from gpuforest.engine.scheduling import host_threads, map_on_host
 from gpuforest.io import TableError
 from gpuforest.measures import MeasureName
 from gpuforest.study.data.progress import Progress, no_progress
@@ -28,6 +29,7 @@ from gpuforest.study.fitting.modelling import fit_models
 from gpuforest.study.fitting.tasks import Skipped, Task, make_tasks
 from gpuforest.study.methods.shared.method import Grid, Method
 from gpuforest.study.model.drug_model import DrugModel
+from gpuforest.study.model.evidence import evidence_over_rounds
 
 
 def run_study(
@@ -127,6 +129,9 @@ def run_study(
             if folder:
                 folder.keep_parts(new)
         findings = Findings.of(join_parts(done[number] for number in range(len(tasks))))
+        with threadpool_limits(host_threads(n_jobs)):
+            evidence = evidence_over_rounds(findings.genes, screen, splits)
+        findings = findings.with_evidence(evidence, [own.name for own in methods if not own.permuted])
         notes = _describe_skipped(skipped, len(methods), len(splits))
         study = Study(first, [own.name for own in methods], record, screen.match, notes, findings)
     if folder:

@@ -2,13 +2,16 @@
 
 import hashlib
 from collections.abc import Iterable
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from gpuforest.engine.placement import require_device
+from gpuforest.engine.scheduling import host_threads
 from gpuforest.measures import MeasureName
 from gpuforest.study.data.progress import Progress, no_progress
 from gpuforest.study.data.screen import FeatureTables, ResponseTables, Screen, gather_screen
@@ -21,6 +24,7 @@ from gpuforest.study.fitting.modelling import fit_models
 from gpuforest.study.fitting.tasks import Task, make_tasks
 from gpuforest.study.methods.shared.method import Grid
 from gpuforest.study.model.drug_model import DrugModel
+from gpuforest.study.model.evidence import evidence_for
 from gpuforest.study.model.panel import Panel
 from gpuforest.study.model.platform import Platform
 from gpuforest.study.model.saving import genes_of
@@ -115,7 +119,9 @@ def fit_panel(
     tasks, skipped = make_tasks(screen, rule, prepare_methods(methods, screen, chosen, parts), [parts])
     batches = run_tasks(fit_models, screen, tasks, device, n_jobs, client, progress)
     models = sorted((model for _, batch in batches for own in batch for model in own), key=lambda model: model.drug)
-    return _assemble(screen, tasks, models, {drug: reason for (_, drug), (reason,) in skipped.items()})
+    panel = _assemble(screen, tasks, models, {drug: reason for (_, drug), (reason,) in skipped.items()})
+    with threadpool_limits(host_threads(n_jobs)):
+        return replace(panel, evidence=evidence_for(models, screen, parts))
 
 
 def _assemble(screen: Screen, tasks: list[Task], models: list[DrugModel], skipped: dict[str, str]) -> Panel:

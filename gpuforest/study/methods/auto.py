@@ -12,6 +12,7 @@ from gpuforest import explain
 from gpuforest.engine.arithmetic import ratio
 from gpuforest.estimators import RandomForestRegressor, internals
 from gpuforest.study.data.features import Features
+from gpuforest.study.data.gene_scale import GeneScale
 from gpuforest.study.data.training import Training
 from gpuforest.study.methods.ridge.design import designs_for, screened_together
 from gpuforest.study.methods.ridge.fitting import Problem, Solution, best_ridges, largest
@@ -26,6 +27,7 @@ _LEAST_FOREST_SHARE = 0.35
 _FOLD_TREES = 1 / 5  # a fold's forest only measures errors, which a few more trees hardly change
 _LEAF_PATIENTS = 5
 _ENOUGH_DRAWS, _LEAST_DRAWN = 350, 0.5  # of patients for a tree: more would cost time and add nothing
+_ALIGNMENT_STEPS = 100
 _LEAF_GROWTH = 0.4  # times the root of a tree's draws, which keeps the forests of large screens small
 
 
@@ -36,6 +38,8 @@ class Blend(Predictor):
     forest_share: float = field()  # without the default that it would inherit
     bounds: np.ndarray  # the least and largest training response
     errors: ErrorDistribution
+    # Each gene's term's correlation with the ridge's held-out predictions, in `_ALIGNMENT_STEPS`. Old files have none.
+    alignments: np.ndarray | None = field(default=None, kw_only=True)
 
     @property
     def _reads_ridge(self) -> bool:
@@ -87,8 +91,16 @@ class Blend(Predictor):
         return 1 - self.forest_share * (1 - self._forest_parts(self.forest_importances)[1].item())
 
     def importances(self) -> np.ndarray:
-        squares = (self.ridge.slopes.astype(np.float64) / (np.abs(self.ridge.slopes).max() or 1)) ** 2
-        shares = self._ridge_share() * squares / (squares.sum() or 1)
+        """The terms' covariances with their sum add up to its variance, also where many genes say the same."""
+        return self.lone_shares() if self.alignments is None else self._shares(self.alignments)
+
+    def lone_shares(self) -> np.ndarray:
+        return self._shares(np.abs(self.ridge.slopes))
+
+    def _shares(self, factors: np.ndarray) -> np.ndarray:
+        """The ridge's part goes by the slopes' sizes times these, and the forest's by its own importances."""
+        sizes = np.abs(self.ridge.slopes, dtype=np.float64) * factors
+        shares = self._ridge_share() * sizes / (sizes.sum() or 1)
         shares[self.columns] += self.forest_share * self._forest_parts(self.forest_importances)[0]
         return shares / (shares.sum() or 1)
 
@@ -106,6 +118,7 @@ class _Inputs(NamedTuple):
     solution: Solution
     columns: np.ndarray
     X: np.ndarray
+    alignments: np.ndarray | None
 
 
 class Auto(Method):
@@ -120,12 +133,15 @@ class Auto(Method):
             alike = list(run)
             usable = alike[0].training.usable
             designs = features.shared("ridge designs", key, partial(designs_for, features.part(usable)))
-            solutions = best_ridges(designs, [_problem(trial.training) for trial in alike])
-            for (training, candidates), solution in zip(alike, solutions, strict=True):
-                plans.append([self._plan(training, solution, own, device, n_jobs) for own in candidates])
+            solutions = list(best_ridges(designs, [_problem(trial.training) for trial in alike]))
+            alignments = _alignments(designs[0].Z, [trial.training for trial in alike], solutions)
+            for (training, candidates), solution, aligned in zip(alike, solutions, alignments, strict=True):
+                plans.append([self._plan(training, solution, aligned, own, device, n_jobs) for own in candidates])
         return plans
 
-    def _plan(self, training: Training, found: Solution, candidate: Candidate, device: str, n_jobs: int | None) -> Plan:
+    def _plan(
+        self, training: Training, found: Solution, aligned: Any, candidate: Candidate, device: str, n_jobs: int | None
+    ) -> Plan:
         count, n_rows = candidate.get("genes", self.settings.genes), len(training.rows)
         bent, steep = found.bent_genes[: count // 3], largest(np.abs(found.ridge.slopes), count)
         columns = np.array(list(dict.fromkeys([*bent, *steep]))[:count])
@@ -136,8 +152,22 @@ class Auto(Method):
         forest = self.estimator_for(training, candidate, device, n_jobs)
         if not training.is_whole:
             forest.n_estimators = int(np.ceil(_FOLD_TREES * forest.n_estimators))
-        predictors = partial(_blend, forest, _Inputs(training, found, columns, X))
+        predictors = partial(_blend, forest, _Inputs(training, found, columns, X, aligned))
         return Plan(forest, X, training.responses[:, 0], np.arange(n_rows), predictors)
+
+
+def _alignments(Z: np.ndarray, trainings: list[Training], solutions: list[Solution]) -> list[np.ndarray | None]:
+    """None for a fold. Predictions in training would not do, as they echo the noise that the slopes have learnt."""
+    whole = [position for position, training in enumerate(trainings) if training.is_whole]
+    weights = np.zeros((len(whole), len(Z)))
+    for own, position in zip(weights, whole, strict=True):
+        training, z = trainings[position], GeneScale.of(left_out := solutions[position].left_out[:, None])
+        own[np.searchsorted(training.usable, training.rows)] = z.standardize(left_out)[:, 0] / len(left_out)
+    found: list[np.ndarray | None] = [None] * len(trainings)
+    for correlations, position in zip(weights @ Z, whole, strict=True):
+        steps = np.rint(_ALIGNMENT_STEPS * correlations * np.sign(solutions[position].ridge.slopes))
+        found[position] = steps.clip(1, _ALIGNMENT_STEPS).astype(np.uint8)  # a gene that works against the rest: 1
+    return found
 
 
 def _forest_parameters(n_rows: int, n_patients: int) -> Candidate:
@@ -158,13 +188,13 @@ def _problem(training: Training) -> Problem:
 
 
 def _blend(forest: Any, inputs: _Inputs) -> list[Predictor]:
-    training, (ridge, by_ridge, *_), columns, X = inputs
+    training, (ridge, by_ridge, *_), columns, X, alignments = inputs
     y, thresholds = training.responses[:, 0], training.thresholds[0]
     by_forest = internals.predict_out_of_bag(forest, X, training.patients[training.rows])
     by_forest = ridge.intercept + to_16_bits(np.where(np.isnan(by_forest), by_ridge, by_forest) - ridge.intercept)
     share, bounds = _forest_share(X, by_forest, y), np.array([y.min(), y.max()])
     errors = ErrorDistribution.of(np.clip(by_ridge + share * (by_forest - by_ridge), *bounds), y, thresholds)
-    return [Blend(forest, ridge.input.genes, thresholds, ridge, columns, share, bounds, errors)]
+    return [Blend(forest, ridge.input.genes, thresholds, ridge, columns, share, bounds, errors, alignments=alignments)]
 
 
 def _forest_share(X: np.ndarray, out_of_bag: np.ndarray, y: np.ndarray) -> float:

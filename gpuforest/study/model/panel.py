@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
@@ -19,6 +19,7 @@ from gpuforest.study.model import saving
 from gpuforest.study.model.answers import Answers, words_at
 from gpuforest.study.model.cohort import Cohort, admit
 from gpuforest.study.model.drug_model import DrugModel
+from gpuforest.study.model.evidence import Evidence, with_evidence
 from gpuforest.study.model.flags import Flag
 from gpuforest.study.model.platform import Platform
 from gpuforest.study.model.records import NoRecordsError
@@ -59,6 +60,7 @@ class Panel:
     reference: GeneScale | None = None  # the user's platform, if the panel was recalibrated on it
     match: SampleMatch | None = None  # part of the training records
     records_digest: str | None = None  # of those that it was saved with, even if they were not read
+    evidence: Evidence = field(default_factory=dict)  # on the top genes; none from an earlier release
 
     def __repr__(self) -> str:
         return f"Panel({name_some(self.models)}; {self.settings})"
@@ -81,21 +83,22 @@ class Panel:
         return saving.genes_of(self.models.values())
 
     def top_genes(self, count: int = 20) -> pd.DataFrame:
-        """List each drug's most important genes.
+        """List each drug's most important genes, with the evidence that the training samples give for them.
 
         Parameters
         ----------
         count : int, default=20
-            The most for each drug.
+            The most for each drug. The first 50 have evidence.
 
         Returns
         -------
         DataFrame
-            Columns `drug, gene, importance, direction, drugs`. The last counts the drugs that list the gene.
+            Columns `drug, gene, importance, direction, drugs, effect, q_value, stability, general_share, marks`.
+            `drugs` counts the drugs that list the gene. `marks` says in words what the evidence makes of it.
         """
         table = pd.concat([model.top_genes(count).assign(drug=drug) for drug, model in self.models.items()])
         table = table[["drug", "gene", "importance", "direction"]].reset_index(drop=True)
-        return table.assign(drugs=table.groupby("gene")["drug"].transform("size"))
+        return with_evidence(table.assign(drugs=table.groupby("gene")["drug"].transform("size")), self.evidence)
 
     def predict(
         self,
@@ -180,7 +183,7 @@ class Panel:
             answers = model.answer(features, tissues).flagged(Flag.SEEN_IN_FITTING, cohort.is_seen[model.drug])
             if cohort.departures is None:
                 return answers
-            genes, shares, weights = model.predictor.genes, model.predictor.importances(), np.zeros(len(self.genes))
+            genes, shares, weights = model.predictor.genes, model.predictor.lone_shares(), np.zeros(len(self.genes))
             weights[features.columns_of(genes)] = 1 / len(genes) if shares is None else shares
             return answers.flagged(Flag.OUTLYING, cohort.departures.outliers(weights))
 

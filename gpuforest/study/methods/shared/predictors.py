@@ -60,13 +60,17 @@ class Predictor(ABC):
         return explain.contributions(self.forest, self.forest_input(features))
 
     def importances(self) -> np.ndarray | None:
-        """Each gene's share, or None for an estimator that does not tell."""
+        """Each gene's share of the predictions' variation, or None for an estimator that does not tell."""
         found = self.forest_importances
         return None if found is None or len(found) < len(self.genes) else found[: len(self.genes)]
 
+    def lone_shares(self) -> np.ndarray | None:
+        """The same if each gene varied on its own, as a faulty or missing value does."""
+        return self.importances()
+
     def missing_share(self, is_missing: np.ndarray) -> np.ndarray:
-        """The share of the genes' importance that each row lacks."""
-        shares = self.importances()
+        """The part of the `lone_shares` that each row lacks."""
+        shares = self.lone_shares()
         return is_missing @ (shares / shares.sum()) if shares is not None and shares.any() else is_missing.mean(axis=1)
 
     def pooled_forest(self) -> Any:

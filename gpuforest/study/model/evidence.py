@@ -1,0 +1,145 @@
+"""What the screen itself says of the genes that models rely on. No model depends on it."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gpuforest.engine.arithmetic import binary_exponent, ratio
+from gpuforest.pharma.associations import Associations, centred, normal_scores
+from gpuforest.study.data.samples import UNKNOWN_TISSUE, tissues_of
+from gpuforest.study.data.screen import Screen
+from gpuforest.study.data.splits import Split
+from gpuforest.study.model.answers import words_at
+from gpuforest.study.model.drug_model import DrugModel
+
+Evidence = dict[str, Any]  # the columns `drug`, `gene` and `_STATISTICS`, in a form that a model file can hold
+
+_NUMBERS = ["effect", "q_value", "stability", "general_share"]
+EVIDENCE_COLUMNS = [*_NUMBERS, "marks"]
+_STATISTICS = [*_NUMBERS, "is_tissue_marker"]
+_KEYS = ["drug", "gene"]
+_GENES_KEPT = 50  # of each drug. The statistics of all genes would be large, and would tell the responses
+_FALSE_DISCOVERY_RATE = 0.05
+_FEWEST_OTHER_COMPOUNDS = 3  # fewer say too little of a sample's general sensitivity
+_LEAST_Q = 1e-300
+
+
+class GeneTests:
+    """Every gene against every drug to fit, on a split's known samples. A patient counts once.
+
+    If tissues are known, samples are only compared within a tissue, and those without one are left out.
+    """
+
+    def __init__(self, screen: Screen, split: Split) -> None:
+        self.screen, self.seed = screen, split.order.seed
+        rows, tissues = split.known, tissues_of(screen.features.ids, screen.tissues)
+        if (has_tissue := tissues[rows] != UNKNOWN_TISSUE).any():
+            rows = rows[has_tissue]
+        _, first, patients = np.unique(split.order.places[rows], return_index=True, return_inverse=True)
+        codes = np.unique(tissues[rows], return_inverse=True)[1]
+        self.tissues = codes[first]
+        is_kept = codes == self.tissues[patients]  # a mean over two tissues would belong to neither
+
+        def by_patient(table: np.ndarray) -> np.ndarray:
+            if len(first) == len(rows):
+                return table[rows[first]]
+            return pd.DataFrame(table[rows[is_kept]]).groupby(patients[is_kept]).mean().to_numpy()
+
+        self.features, self.all_responses = (
+            by_patient(screen.features.values()),
+            by_patient(screen.responses.to_numpy()),
+        )
+        self.responses = self.all_responses[:, screen.responses.columns.get_indexer(screen.drugs)]
+        self.adjusted = Associations(self.features, self.responses, self.tissues)
+
+    def scores(self) -> pd.DataFrame:
+        """Genes by drugs: z scores that are positive where a higher level goes with sensitivity."""
+        signed = self.screen.measure.signed(-self.adjusted.z_scores.T)
+        return pd.DataFrame(signed, self.screen.features.genes.rename("gene"), pd.Index(self.screen.drugs, name="drug"))
+
+    def statistics(self, pairs: pd.DataFrame) -> pd.DataFrame:
+        """Of the `drug` and `gene` in each row."""
+        drugs = pd.Index(self.screen.drugs).get_indexer(pairs["drug"])
+        genes = self.screen.features.genes.get_indexer(pairs["gene"])
+        places = [np.flatnonzero(drugs == drug) for drug in range(len(self.screen.drugs))]
+        adjusted, chosen = self.adjusted, [genes[own] for own in places]
+        plain = Associations(self.features, self.responses, 0 * self.tissues) if self.tissues.any() else adjusted
+        stabilities, table = adjusted.stabilities(chosen, self.seed), np.empty((len(pairs), len(_STATISTICS)))
+        for drug, own in enumerate(chosen):
+            is_halved = ~(2 * np.abs(adjusted.z_scores[drug, own]) > np.abs(plain.z_scores[drug, own]))
+            table[places[drug]] = np.transpose(
+                [
+                    adjusted.effects(self.responses[:, drug], own),
+                    adjusted.q_values(drug)[own],
+                    stabilities[drug],
+                    self._general_shares(drug, own),
+                    is_halved & (plain.q_values(drug)[own] < _FALSE_DISCOVERY_RATE),
+                ]
+            )
+        table[np.isnan(table[:, 1]), : len(_NUMBERS)] = np.nan
+        return pairs[_KEYS].assign(**dict(zip(_STATISTICS, table.T, strict=True)))
+
+    @cached_property
+    def _by_compound(self) -> tuple[pd.Index, np.ndarray, np.ndarray]:
+        """All the table's compounds, each patient's normal score for them, and whether it has one."""
+        scores = np.where(np.isnan(self.all_responses), np.nan, normal_scores(self.all_responses, self.tissues))
+        means = pd.DataFrame(scores.T).groupby([self._compound(drug) for drug in self.screen.responses]).mean()
+        return means.index, means.fillna(0).to_numpy(), means.notna().to_numpy()
+
+    def _compound(self, drug: str) -> str:
+        return self.screen.compounds.get(drug, drug)
+
+    def _general_shares(self, drug: int, genes: np.ndarray) -> np.ndarray:
+        """The part of each gene's association that goes when the mean response to the other compounds is held fixed."""
+        compounds, scores, is_known = self._by_compound
+        others, is_measured = compounds != self._compound(self.screen.drugs[drug]), self.adjusted.is_measured[:, drug]
+        counts = is_known[others].sum(axis=0)
+        is_usable = is_measured & (counts >= _FEWEST_OTHER_COMPOUNDS)
+        if 2 * is_usable.sum() <= is_measured.sum():
+            return np.full(len(genes), np.nan)
+        both = np.column_stack([self.adjusted.responses[:, drug], others @ scores / counts.clip(1)])
+        y, general = centred(np.where(is_usable[:, None], both, np.nan), self.tissues).T
+        X, slope = self.adjusted.genes[:, genes], y @ general / (general @ general or 1)
+        return ratio(slope * general @ X, y @ X, np.nan).clip(0, 1)
+
+
+def evidence_for(models: Iterable[DrugModel], screen: Screen, split: Split) -> Evidence:
+    """On the models' most important genes."""
+    pairs = [(model.drug, gene) for model in models for gene in model.top_gene_columns(_GENES_KEPT)["gene"]]
+    table = GeneTests(screen, split).statistics(pd.DataFrame(pairs, columns=_KEYS))
+    names = {key: pd.Index(table[key], dtype=object) for key in _KEYS}
+    return names | {name: _to_12_bits(table[name].to_numpy()) for name in _STATISTICS}
+
+
+def _to_12_bits(values: np.ndarray) -> np.ndarray:
+    """They compress well, and the last bits from BLAS differ between machines."""
+    exponents = 12 - binary_exponent(values[None], axis=0)
+    return np.ldexp(np.rint(np.ldexp(values, exponents)), -exponents) + 0.0
+
+
+def evidence_over_rounds(genes: pd.DataFrame, screen: Screen, splits: Iterable[Split]) -> Evidence:
+    """On these drugs' genes: the median of all rounds, also of those whose model did not list the gene."""
+    pairs = genes[_KEYS].drop_duplicates()
+    rounds = pd.concat([GeneTests(screen, split).statistics(pairs) for split in splits])
+    return dict(rounds.groupby(_KEYS, as_index=False).median().items())
+
+
+def with_evidence(genes: pd.DataFrame, evidence: Evidence) -> pd.DataFrame:
+    """A table of drugs and genes, with `EVIDENCE_COLUMNS`. They are missing where there is no evidence."""
+    known = pd.DataFrame(evidence, columns=[*_KEYS, *_STATISTICS]).set_index(_KEYS)
+    found = known.reindex(pd.MultiIndex.from_frame(genes[_KEYS])).astype(float)
+    found["q_value"] = found["q_value"].clip(_LEAST_Q)
+    numbers = {name: np.array([float(f"{value:.3g}") for value in found[name]]) for name in _NUMBERS}
+    is_found, share = numbers["q_value"] < _FALSE_DISCOVERY_RATE, numbers["general_share"]
+    verdicts = {
+        "this drug": is_found & (share <= 0.5),
+        "drugs in general": is_found & (share > 0.5),
+        "this drug or all": is_found,
+        "tissue": found["is_tissue_marker"] > 0.5,
+        "unclear": found["is_tissue_marker"].notna(),
+    }
+    first = np.select(list(verdicts.values()), list(range(len(verdicts))), -1)
+    return genes.assign(**numbers, marks=words_at(list(verdicts), first))
