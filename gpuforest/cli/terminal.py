@@ -65,7 +65,7 @@ def showing_warnings(category: type[Warning]) -> Iterator[None]:
 
 class _Sayer(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        say(record.getMessage(), "dim")
+        say(record.getMessage(), "yellow" if record.levelno > logging.INFO else "dim")
 
 
 @contextmanager

@@ -58,16 +58,6 @@ def test_scores_do_not_depend_on_the_unit(fit, panel, features, responses, unit)
     assert scaled.models["Alphanib"].pcc == pytest.approx(panel.models["Alphanib"].pcc)
 
 
-@pytest.mark.parametrize(("untreated", "code"), [(1, -999), (1, -9), (1, 99), (100, -999), (100, 999)])
-def test_a_code_for_a_missing_viability_is_refused_but_a_noisy_well_is_not(fit, features, responses, untreated, code):
-    responses.loc[["S0003", "S0004"], "Betamab"] = -0.9, 2.5
-    responses *= untreated
-    assert "Betamab" in fit(features, responses, threshold=untreated / 2, drugs=["Betamab"]).models
-    responses.loc["S0005", "Betamab"] = code
-    with pytest.raises(ValueError, match=f"sample 'S0005', column 'Betamab': {code} cannot be a viability"):
-        fit(features, responses, threshold=untreated / 2)
-
-
 def test_planted_biomarkers_come_first(panel, screen):
     for drug, planted in screen.biomarkers.items():
         assert set(panel.models[drug].importances.index[:3]) == set(planted)

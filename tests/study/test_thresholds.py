@@ -59,7 +59,7 @@ def test_a_table_gives_each_drug_its_own(fit, features, responses):
         (lambda y: y, {"Other": 0.5}, "none for 'Alphanib'"),
         (lambda y: y, {"Alphanib": 0.5, "Betamab": (0.3, 0.6)}, "one threshold and others two"),
         (lambda y: y.assign(Betamab=100 * y["Betamab"]), "pam", "Put all on one scale"),
-        (lambda y: y.fillna(99), "pam", "99 cannot be a viability"),
+        (lambda y: y.fillna(7), "pam", "7 cannot be a viability"),
     ],
 )
 def test_bad_thresholds_are_refused(fit, features, responses, spoil, threshold, message):

@@ -1,7 +1,7 @@
 """Matching samples between tables, by their ids."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,8 @@ class SampleMatch:
     features_only: list[str]
     responses_only: list[str]
     without_genes: list[str]  # in both tables, but every feature is missing
+    duplicates: list[list[str]] = field(default_factory=list)  # groups with equal or nearly equal features
+    warnings: list[str] = field(default_factory=list)  # sentences on those, and on totals and codes that were left out
 
 
 def match_samples(features: pd.DataFrame, responses: pd.DataFrame) -> SampleMatch:
@@ -30,8 +32,8 @@ def match_samples(features: pd.DataFrame, responses: pd.DataFrame) -> SampleMatc
     without_genes = in_both & set(features.index[np.isnan(features.to_numpy()).all(axis=1)])
     if without_genes == in_both:
         raise TableError(f"{source_of(features)} has no values for the samples in {source_of(responses)}.")
-    groups = in_both - without_genes, with_features - in_both, with_responses - in_both, without_genes
-    return SampleMatch(*map(sorted, groups))
+    features_only, responses_only = sorted(with_features - in_both), sorted(with_responses - in_both)
+    return SampleMatch(sorted(in_both - without_genes), features_only, responses_only, sorted(without_genes))
 
 
 def _why_no_match(features: pd.DataFrame, responses: pd.DataFrame) -> str:

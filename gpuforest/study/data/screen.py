@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -15,7 +15,9 @@ from gpuforest.io.joining import join_features, join_responses, table_number, wi
 from gpuforest.measures import Measure
 from gpuforest.study.data.advice import did_you_mean, has_none_of
 from gpuforest.study.data.curves import DrugCurves, curves_and_means
+from gpuforest.study.data.duplicates import Profiles, describe_duplicates, joined_groups, with_duplicates
 from gpuforest.study.data.features import Features
+from gpuforest.study.data.plausibility import warn, without_stray_values
 from gpuforest.study.data.samples import SampleMatch, as_id, by_text_id, match_samples, tissues_and_patients
 
 FeatureTables: TypeAlias = pd.DataFrame | list[pd.DataFrame]
@@ -36,6 +38,11 @@ class Screen:
     smiles: pd.Series | None
     tissues: pd.Series | None
     patients: pd.Series
+
+    @cached_property
+    def groups(self) -> pd.Series:
+        """By id, a name that a sample shares with those of its patient, and with its duplicates."""
+        return joined_groups(with_duplicates(self.patients, self.match.duplicates))
 
     @cached_property
     def signed(self) -> dict[str, np.ndarray]:
@@ -80,22 +87,26 @@ def gather_screen(
         raise TableError("Neither table is indexed by sample id, and rows are never matched by position.")
     features, responses = _joined(features, responses, id_map)
     curves: dict[str, DrugCurves] = {}
+    warnings: list[str] = []
     if isinstance(responses, DoseResponses):
-        curves, responses = curves_and_means(responses, measure.name)
-    features = _keep_genes(features, genes_in)
-    responses = numeric_table(responses, "the responses table")
+        curves, responses = curves_and_means(without_stray_values(responses, measure, warnings), measure.name)
+    features = without_stray_values(_keep_genes(features, genes_in), None, warnings)
+    responses = without_stray_values(numeric_table(responses, "the responses table"), measure, warnings)
     match = match_samples(features, responses)
     chosen = _choose_drugs(responses, drugs)
     tissues, patients = tissues_and_patients(samples, match.matched)
     genes = features.columns.sort_values()  # ties between genes go to the first by name
+    matched = Features.of_frame(features, pd.Index(match.matched, dtype=object, name="sample"), genes)
+    if duplicates := Profiles.of(matched).duplicates():
+        warn(warnings, describe_duplicates(duplicates, source_of(features)))
     return Screen(
-        features=Features.of_frame(features, pd.Index(match.matched, dtype=object, name="sample"), genes),
+        features=matched,
         features_source=source_of(features),
         responses=responses.loc[match.matched].sort_index(axis=1),
         measure=measure,
         drugs=chosen,
         compounds=compounds_of(responses),
-        match=match,
+        match=replace(match, duplicates=duplicates, warnings=warnings),
         curves=curves,
         labels=None if labels is None else by_text_id(labels, "labels"),
         smiles=None if smiles is None else by_text_id(smiles, "smiles"),

@@ -1,6 +1,7 @@
 """Which samples train, which calibrate, and which test.
 
-Draws are hashes of ids, so they ignore the order of rows and every response. A patient's samples stay together.
+Draws are hashes of ids, so they ignore the order of rows and every response. A patient's samples stay together,
+and duplicates count as one patient's.
 """
 
 import hashlib
@@ -12,6 +13,8 @@ import pandas as pd
 
 from gpuforest.conformal import minimum_calibration_size
 from gpuforest.io import TableError, name_some
+from gpuforest.io.frames import count
+from gpuforest.study.data.plausibility import warn
 from gpuforest.study.data.samples import by_text_id, tissues_of
 from gpuforest.study.data.screen import Screen
 from gpuforest.study.data.settings import SPLITS, Settings
@@ -81,18 +84,18 @@ class Split:
 
 
 def split_for_fitting(screen: Screen, settings: Settings, roles: pd.Series | None) -> Split:
-    order = PatientOrder(screen.features.ids, screen.patients, settings.seed)
+    order = PatientOrder(screen.features.ids, screen.groups, settings.seed)
     if roles is None:
         return Split(order, np.arange(len(order.ids)), np.arange(0))
-    return _given_split(order, roles)
+    return _given_split(order, roles, screen)
 
 
 def splits_for_study(screen: Screen, settings: Settings, split: str | pd.Series) -> list[Split]:
     """One split for each round. No sample is tested twice, and all drugs share each round's calibration rows."""
-    order = PatientOrder(screen.features.ids, screen.patients, settings.seed)
+    order = PatientOrder(screen.features.ids, screen.groups, settings.seed)
     rows = np.arange(len(order.ids))
     if not isinstance(split, str):
-        given = _given_split(order, split)
+        given = _given_split(order, split, screen)
         if not len(given.test):
             raise TableError("The split has no test sample among those with features and responses.")
         return [given if given.is_fixed else _calibrating(order, given.known, given.test)]
@@ -118,7 +121,7 @@ def _tissue_rounds(screen: Screen) -> np.ndarray:
     return rounds
 
 
-def _given_split(order: PatientOrder, roles: pd.Series) -> Split:
+def _given_split(order: PatientOrder, roles: pd.Series, screen: Screen) -> Split:
     roles = by_text_id(roles, "split")
     if unknown := sorted(set(roles) - set(_ROLES)):
         raise TableError(f"A split holds {name_some(_ROLES)}, but this one has {name_some(unknown)}.")
@@ -128,9 +131,17 @@ def _given_split(order: PatientOrder, roles: pd.Series) -> Split:
             f"The split has no training sample among those with features and responses. Its ids are "
             f"{name_some(roles.index, 3)}, and theirs {name_some(order.ids, 3)}."
         )
-    sides = own.groupby(order.patients).nunique()
+    sides = own.groupby(screen.patients).nunique()
     if len(divided := sides.index[sides > 1]):
         raise TableError(f"The split parts the samples of the patient {name_some(divided)}. Keep them on one side.")
+    ranks = own.map(_ROLES.index)
+    if len(parted := own.index[ranks < ranks.groupby(order.patients).transform("max")]):
+        warn(
+            screen.match.warnings,
+            f"The split parts duplicates, so {count(len(parted), 'sample')} with one among the test or calibration "
+            f"samples took no part: {name_some(parted, 3)}.",
+        )
+        own = own.drop(parted)
     train, calibration, test = (order.ids.get_indexer(own.index[own == role]) for role in _ROLES)
     is_fixed = len(calibration) > 0
     return Split(order, np.union1d(train, calibration), test, calibration if is_fixed else None, is_fixed)
