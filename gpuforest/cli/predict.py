@@ -8,7 +8,7 @@ from typer import Option
 
 from gpuforest.cli.new_samples import NewSamples
 from gpuforest.cli.terminal import progress_bars, say
-from gpuforest.study.data.settings import Order
+from gpuforest.study.data.settings import Listing, Order
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,17 +18,19 @@ if TYPE_CHECKING:
 
 _Table = Annotated[Path, Option(help="The table to write: .csv or .tsv (also as .gz), .xlsx or .parquet.")]
 _BY = (
-    "viability puts first the drugs that leave the fewest cells alive, and needs a model of viabilities. selectivity "
-    "puts first those to which the sample is unusually sensitive, and suits any measure."
+    "viability puts first the drugs that leave the fewest cells alive, and needs a model of viabilities. probability "
+    "puts first those most likely to work, and selectivity those to which the sample is unusually sensitive."
 )
+_LISTING = "probability lists the drugs that are likely to work. sets lists those whose set is 'sensitive' alone."
+_LEAST = "The probability from which a drug is listed. Raise it for shorter, surer lists."
 
 
 def predict(new: NewSamples, out: _Table) -> None:
     """Predict each new sample's response to every drug of a model.
 
     Writes a row per sample and drug: the prediction with its interval (lower, upper), the call (class),
-    the classes that cannot be ruled out (set), and flags. Features on another scale than in training are
-    refused, unless you give --harmonize.
+    the classes that cannot be ruled out (set), the probability that the sample is sensitive, the threshold of
+    that class, and flags. Features on another scale than in training are refused, unless you give --harmonize.
 
     Example: `gpuforest predict model.gpf --features new_samples.csv --out predictions.csv`
     """
@@ -45,32 +47,37 @@ def predict(new: NewSamples, out: _Table) -> None:
 def prioritize(
     new: NewSamples,
     out: _Table,
-    by: Annotated[Order, Option(metavar="ORDER", help=_BY)] = "viability",
+    by: Annotated[Order | None, Option(metavar="ORDER", help=_BY, show_default="viability, else probability")] = None,
+    listing: Annotated[Listing, Option(metavar="RULE", help=_LISTING)] = "probability",
+    min_probability: Annotated[float | None, Option(metavar="P", help=_LEAST, show_default="0.5")] = None,
     every_drug: Annotated[bool, Option("--all", help="List the other drugs too, after the effective ones.")] = False,
 ) -> None:
-    """Rank each new sample's effective drugs: those whose set is 'sensitive' alone.
+    """Rank each new sample's effective drugs: those that are likely to work.
 
     A sample with none keeps one row, without a drug.
 
-    Example: `gpuforest prioritize model.gpf --features new_samples.csv --by selectivity --out ranked.csv`
+    Example: `gpuforest prioritize model.gpf --features new_samples.csv --out ranked.csv`
     """
     from gpuforest.io import check_output
     from gpuforest.io.frames import count
-    from gpuforest.study.applying.ranking import check_ranking, rank_predictions
+    from gpuforest.study.applying.ranking import ListRule, rank_predictions
 
     check_output(out, new.files)
     panel, served = new.open_model(records=False), set()
-    check_ranking(panel, by)
+    rule, totals = ListRule.for_panel(panel, by, listing, min_probability), []
 
     def rank(block: "pd.DataFrame") -> "pd.DataFrame":
-        ranked = rank_predictions(panel, block, by, every_drug)
-        served.update(ranked.loc[ranked["effective"], "sample"].unique())
+        ranked = rank_predictions(panel, block, rule, every_drug)
+        listed = ranked.loc[ranked["effective"], ["sample", "probability"]]
+        served.update(listed["sample"].unique())
+        totals.append((len(listed), listed["probability"].sum()))
         return ranked
 
     n_samples, flagged = _write_predictions(panel, new, out, rank)
     say(f"Wrote {count(n_samples, 'sample')} to {out}; {len(served):,} of them with an effective drug.")
     if served:
-        say("The coverage of sets is not the chance that a listed drug works. 'gpuforest study' measures that.")
+        n_listed, n_working = map(sum, zip(*totals, strict=True))
+        say(f"Listed {count(n_listed, 'drug')}, by {rule.by}. Expect about {n_working / n_listed:.0%} of them to work.")
     flagged.show()
 
 

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from gpuforest.study import prioritize
+
 SCORES = ["true_class", "mondrian", "summation"]
 
 
@@ -28,17 +30,12 @@ def test_drugs_with_one_class_or_nearly_are_flagged_and_sound(fit, features, ext
     assert (answers["never"]["lower"] > 0.5).all()
 
 
-@pytest.mark.parametrize(
-    ("score", "expected_set", "flags"),
-    [
-        ("true_class", "sensitive", "one_class"),
-        ("mondrian", "resistant|sensitive", "one_class|resistant_always_in_set"),
-        ("summation", "resistant|sensitive", "one_class|resistant_always_in_set|sensitive_always_in_set"),
-    ],
-)
-def test_a_class_that_cannot_be_ruled_out_is_flagged(fit, features, extremes, new, score, expected_set, flags):
-    answers = fit(features, extremes[["always"]], score=score).models["always"].predict(new)
-    assert set(zip(answers["set"], answers["flags"], strict=True)) == {(expected_set, flags)}
+@pytest.mark.parametrize("score", SCORES)
+def test_a_drug_that_always_works_is_listed_but_never_as_certain(fit, features, extremes, new, score):
+    ranked = prioritize(fit(features, extremes[["always", "never"]], score=score), new)
+    assert list(ranked["drug"]) == ["always"] * len(new)
+    assert ranked["probability"].between(0.98, 1, inclusive="neither").all()
+    assert set(ranked["set"]) == {"sensitive" if score == "true_class" else "resistant|sensitive"}
 
 
 def test_a_few_odd_samples_do_not_drag_the_predictions(fit, features, responses, new):
@@ -51,7 +48,7 @@ def test_a_few_odd_samples_do_not_drag_the_predictions(fit, features, responses,
 def test_a_small_class_is_weighted_up_and_found(fit, screen):
     drug = screen.responses[["Alphanib"]].dropna()
     threshold = drug["Alphanib"].quantile(0.12)
-    model = fit(screen.features[:500], drug, threshold=threshold).models["Alphanib"]
+    model = fit(screen.features[:500], drug, threshold=threshold, calls="balanced").models["Alphanib"]
     answers = model.predict(screen.features[500:]).join(drug)
     assert (answers.loc[answers["Alphanib"] < threshold, "class"] == "sensitive").mean() > 0.6
 
@@ -88,7 +85,7 @@ def test_a_sample_without_its_important_genes_gets_no_prediction(panel, new):
     new.iloc[3] = np.nan
     answers = model.predict(new)
     assert list(answers["flags"]) == ["", "missing_genes"] + 2 * ["missing_genes|not_predicted"]
-    assert list(answers.drop(columns="flags").isna().sum(axis=1)) == [0, 0, 5, 5]
+    assert list(answers.drop(columns="flags").isna().sum(axis=1)) == [0, 0, 6, 6]
 
 
 def test_gaps_as_common_as_in_training_are_predicted_and_covered(fit, screen):

@@ -9,7 +9,18 @@ from gpuforest.study import Panel
 
 def test_a_row_for_every_sample_and_drug(panel, new, screen):
     answers = panel.predict(new)
-    assert list(answers) == ["sample", "drug", "prediction", "lower", "upper", "class", "set", "flags"]
+    assert list(answers) == [
+        "sample",
+        "drug",
+        "prediction",
+        "lower",
+        "upper",
+        "class",
+        "set",
+        "probability",
+        "threshold",
+        "flags",
+    ]
     expected = [[sample, drug] for sample in new.index for drug in screen.responses]
     assert answers[["sample", "drug"]].to_numpy().tolist() == expected
 

@@ -78,7 +78,7 @@ def test_a_drug_that_only_some_rounds_fit_is_named_and_still_ranked(run, feature
     n_fitted = (found.findings.models["drug"] == "Alphanib").sum()
     assert 0 < n_fitted < 5
     assert [note.partition(":")[0] for note in found.notes] == [f"Skipped Alphanib in {5 - n_fitted} of 5 rounds"]
-    assert found.ranked_by == ["viability", "selectivity"]
+    assert found.ranked_by == ["viability", "probability", "selectivity"]
 
 
 def test_the_test_samples_alone_judge_a_drugs_skill(run, screen):

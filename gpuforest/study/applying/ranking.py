@@ -1,18 +1,63 @@
 """Each sample's drugs, in the order in which to try them."""
 
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from gpuforest.measures import Measure
-from gpuforest.study.data.settings import Order, check_literal
+from gpuforest.study.data.settings import Listing, Order, check_literal
 from gpuforest.study.model.flags import SAMPLE_FLAGS, Flag, flags_in
 from gpuforest.study.model.panel import Panel
 
-SORT_KEYS = {"viability": ["upper", "prediction"], "selectivity": ["percentile"]}
-COLUMNS = ["sample", "rank", "drug", "effective", "prediction", "lower", "upper", "class", "set", "percentile", "flags"]
+SORT_KEYS = {
+    "viability": ["upper", "prediction"],
+    "probability": ["probability", "percentile"],
+    "selectivity": ["percentile"],
+}
+COLUMNS = [
+    *("sample", "rank", "drug", "effective", "prediction", "lower", "upper", "class", "set"),
+    *("probability", "threshold", "percentile", "flags"),
+]
+LEAST_PROBABILITY = 0.5
+HIGHEST_FIRST = {"effective", "probability", "hit_rate"}
+
+
+@dataclass(frozen=True)
+class ListRule:
+    """Which drugs are listed, and in what order."""
+
+    by: str
+    listing: str = "probability"
+    min_probability: float = LEAST_PROBABILITY
+
+    @classmethod
+    def for_panel(cls, panel: Panel, by: str | None, listing: str, min_probability: float | None) -> Self:
+        """Checks the user's choices, and makes those that are left open."""
+        obstacle = why_not_by_viability(panel.settings.response, {model.threshold for model in panel.models.values()})
+        by = ("probability" if obstacle else "viability") if by is None else by
+        check_literal("by", by, Order)
+        check_literal("listing", listing, Listing)
+        if by == "viability" and obstacle:
+            raise ValueError(
+                f"Ranking by viability needs viabilities with one shared threshold, but {obstacle}. Use --by "
+                "probability or --by selectivity, which suit any measure."
+            )
+        if min_probability is None:
+            return cls(by, listing)
+        if listing == "sets":
+            raise ValueError("--listing sets lists drugs by their sets, so it takes no --min-probability.")
+        if not (isinstance(min_probability, Real) and 0 <= min_probability < 1):
+            raise ValueError(f"min_probability must be from 0 to under 1, such as 0.8, but got {min_probability!r}.")
+        return cls(by, listing, min_probability)
+
+    def rank(self, answers: pd.DataFrame, compounds: Mapping[str, str]) -> pd.DataFrame:
+        by_sets = self.listing == "sets"
+        effective = answers["set"] == "sensitive" if by_sets else answers["probability"] >= self.min_probability
+        return rank_drugs(answers, effective, SORT_KEYS[self.by], compounds)
 
 
 def why_not_by_viability(measure: Measure, thresholds: set[float]) -> str | None:
@@ -26,9 +71,16 @@ def why_not_by_viability(measure: Measure, thresholds: set[float]) -> str | None
 
 
 def prioritize(
-    panel: Panel, features: pd.DataFrame, *, by: Order = "viability", every_drug: bool = False, **options: Any
+    panel: Panel,
+    features: pd.DataFrame,
+    *,
+    by: Order | None = None,
+    listing: Listing = "probability",
+    min_probability: float | None = None,
+    every_drug: bool = False,
+    **options: Any,
 ) -> pd.DataFrame:
-    """List each sample's effective drugs, best first: those whose set is "sensitive" alone.
+    """List each sample's effective drugs, best first: those that are likely to work.
 
     Parameters
     ----------
@@ -36,8 +88,13 @@ def prioritize(
         It needs no training records.
     features : DataFrame
         As in `Panel.predict`.
-    by : {"viability", "selectivity"}, default="viability"
-        Sort by the upper end of the interval, or by the prediction's percentile among the training responses.
+    by : {"viability", "probability", "selectivity"}, optional
+        Sort by the upper end of the interval, by the probability, or by the prediction's percentile among the training
+        responses. By default the first for viabilities with one shared threshold, and otherwise the second.
+    listing : {"probability", "sets"}, default="probability"
+        Whether a drug is effective by its probability or, as in the papers, when its set is "sensitive" alone.
+    min_probability : float, optional
+        The probability from which a drug is effective; by default 0.5.
     every_drug : bool, default=False
         Whether the other drugs follow the effective ones.
     **options
@@ -47,7 +104,7 @@ def prioritize(
     -------
     DataFrame
         The columns of `Panel.predict`, with `rank`, `effective` and `percentile`. A sample with no effective drug
-        keeps one row, without a drug.
+        keeps one row, without a drug. The mean `probability` of the listed drugs is the share expected to work.
 
     Raises
     ------
@@ -64,16 +121,16 @@ def prioritize(
     >>> "Omnicidin" in set(prioritize(panel, screen.features[150:])["drug"])
     True
     """
-    check_ranking(panel, by)
-    return rank_predictions(panel, panel.predict(features, **options), by, every_drug)
+    rule = ListRule.for_panel(panel, by, listing, min_probability)
+    return rank_predictions(panel, panel.predict(features, **options), rule, every_drug)
 
 
-def rank_predictions(panel: Panel, answers: pd.DataFrame, by: Order, every_drug: bool) -> pd.DataFrame:
+def rank_predictions(panel: Panel, answers: pd.DataFrame, rule: ListRule, every_drug: bool) -> pd.DataFrame:
     """`answers` are whole samples' rows of `Panel.predict`."""
     by_drug = zip(panel.models.values(), answers["prediction"].to_numpy().reshape(-1, len(panel.models)).T, strict=True)
     answers = answers.assign(percentile=np.column_stack([model.percentiles(own) for model, own in by_drug]).ravel())
     compounds = {drug: model.compound for drug, model in panel.models.items()}
-    ranked = rank_drugs(answers, answers["set"] == "sensitive", SORT_KEYS[by], compounds)
+    ranked = rule.rank(answers, compounds)
     listed = ranked if every_drug else ranked[ranked["effective"]]
 
     unlisted = answers[~answers["sample"].isin(listed["sample"])].groupby("sample")["flags"]
@@ -87,23 +144,12 @@ def _flags_without_a_drug(cells: pd.Series) -> str:
     return "|".join([*of_sample, Flag.NO_EFFECTIVE_DRUG])
 
 
-def check_ranking(panel: Panel, by: str) -> None:
-    check_literal("by", by, Order)
-    obstacle = why_not_by_viability(panel.settings.response, {model.threshold for model in panel.models.values()})
-    if by == "viability" and obstacle:
-        raise ValueError(
-            f"Ranking by viability needs viabilities with one shared threshold, but {obstacle}. Use --by "
-            "selectivity, which compares each prediction with that drug's own training samples."
-        )
-
-
 def rank_drugs(
     answers: pd.DataFrame, effective: pd.Series, keys: list[str], compounds: Mapping[str, str]
 ) -> pd.DataFrame:
     """The predicted rows, sorted within each sample, effective ones first. A compound keeps only its best row."""
     table = answers.assign(effective=effective, compound=answers["drug"].map(compounds)).dropna(subset="prediction")
-    table = table.sort_values(
-        ["sample", "effective", *keys, "drug"], ascending=[True, False, *[True] * len(keys), True]
-    )
+    keys = ["sample", "effective", *keys, "drug"]
+    table = table.sort_values(keys, ascending=[key not in HIGHEST_FIRST for key in keys])
     table = table.drop_duplicates(["sample", "compound"]).drop(columns="compound")
     return table.assign(rank=table.groupby("sample").cumcount() + 1)

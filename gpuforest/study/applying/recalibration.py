@@ -14,8 +14,8 @@ from gpuforest.study.data.splits import PatientOrder
 from gpuforest.study.model.calibration import Calibration, HeldOut
 from gpuforest.study.model.drug_model import DrugModel
 from gpuforest.study.model.flags import Flag
+from gpuforest.study.model.migrations import with_pooled_forests
 from gpuforest.study.model.panel import Panel
-from gpuforest.study.model.saving import with_pooled_forests
 
 
 def recalibrate(
@@ -30,7 +30,7 @@ def recalibrate(
     n_jobs: int | None = None,
     progress: Progress = no_progress,
 ) -> Panel:
-    """Make a panel's intervals and sets hold for samples like these. Its predictions do not change.
+    """Make a panel's probabilities, intervals and sets hold for samples like these. Its predictions do not change.
 
     Parameters
     ----------
@@ -80,7 +80,7 @@ def recalibrate(
         estimates, records = model.predictor.estimate(cohort.features, settings.alpha), model.records
         predictions[model.drug] = settings.response.signed(estimates.predictions)
         held_out = HeldOut(estimates.take(rows), settings.response.signed(truth[rows]), tissues[rows], patients[rows])
-        calibration = Calibration.of(held_out, model.predictor.thresholds, model.distribution.mean, settings)
+        calibration = Calibration.of(held_out, model.predictor, model.distribution, settings)
         if records is not None:
             others = records.seen_samples.difference(records.training_samples)
             scored = {"calibration_samples": ids[rows], "held_out": held_out.estimates.predictions}

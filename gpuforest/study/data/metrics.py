@@ -10,6 +10,8 @@ from scipy.special import ndtri, stdtrit
 
 from gpuforest.engine.arithmetic import ratio
 
+PROBABILITY_BINS = 10
+
 _FEWEST_FOR_CONFIDENCE = 4
 _SKILL_LEVEL = 0.025  # the chance that predictions without skill pass for a correlation
 
@@ -40,6 +42,40 @@ def mcc(truth: np.ndarray, predicted: np.ndarray) -> float:
     actual, called = (np.bincount(side, minlength=classes.max(initial=0) + 1) for side in classes)
     spread = (n * n - actual @ actual) * (n * n - called @ called)
     return float((n * np.sum(classes[0] == classes[1]) - actual @ called) / np.sqrt(spread)) if spread else 0.0
+
+
+def auroc(is_positive: np.ndarray, scores: np.ndarray) -> float:
+    """The chance that a positive scores above a negative, with ties as half; NaN without both."""
+    if is_positive.all() or not is_positive.any():
+        return np.nan
+    return float(count_below(scores[is_positive], scores[~is_positive]).mean() / np.sum(~is_positive))
+
+
+def average_precision(is_positive: np.ndarray, scores: np.ndarray) -> float:
+    """The mean over the positives of the share of positives among all that score as high; NaN without both."""
+    if is_positive.all() or not is_positive.any():
+        return np.nan
+    hits, called = (
+        len(own) - np.searchsorted(np.sort(own), scores[is_positive]) for own in (scores[is_positive], scores)
+    )
+    return float(np.mean(hits / called))
+
+
+def brier(is_positive: np.ndarray, probabilities: np.ndarray) -> float:
+    return mean((probabilities - is_positive) ** 2)
+
+
+def probability_bins(probabilities: np.ndarray) -> np.ndarray:
+    return np.minimum(probabilities * PROBABILITY_BINS, PROBABILITY_BINS - 1).astype(int)
+
+
+def calibration_error(is_positive: np.ndarray, probabilities: np.ndarray) -> float:
+    """The gap between the mean probability and the share of positives in each bin, weighted by the bin's size."""
+    if not len(probabilities):
+        return np.nan
+    return float(
+        np.abs(np.bincount(probability_bins(probabilities), probabilities - is_positive)).sum() / len(probabilities)
+    )
 
 
 class Score(NamedTuple):

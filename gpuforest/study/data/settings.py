@@ -8,7 +8,9 @@ from gpuforest.measures import Measure, MeasureName, measure_named
 
 Score = Literal["true_class", "mondrian", "summation"]
 CalibrationScheme = Literal["split", "out_of_bag"]
-Order = Literal["viability", "selectivity"]
+Calls = Literal["likeliest", "balanced"]
+Order = Literal["viability", "probability", "selectivity"]
+Listing = Literal["probability", "sets"]
 
 RULES = "pam", "pam3", "ic50"  # for thresholds
 SPLITS = "holdout", "cv", "tissue"
@@ -17,7 +19,11 @@ _MOST_TREES = 100_000  # about a gigabyte for each drug
 _GENES = "Genes for each drug's forest. The ridge of auto reads all genes."
 _SCORE = (
     "How sets are built: true_class gives the smallest, mondrian covers each class on its own, and summation is "
-    "never empty."
+    "the most cautious."
+)
+_CALLS = (
+    "likeliest calls the class in which the prediction lies. balanced finds more of the smaller class, at the cost of "
+    "more false calls."
 )
 _CALIBRATION = (
     "out_of_bag trains on all samples, and calibrates by predicting each fifth from the others. split sets a fifth "
@@ -58,6 +64,9 @@ class Settings:
     calibration : {"split", "out_of_bag"}, optional
         Whether to set a fifth of the samples aside, or to predict each fifth from the others. "auto" takes the
         second, and the other methods the first.
+    calls : {"likeliest", "balanced"}, optional
+        Whether the call is the class in which the prediction lies, or favours the smaller class. Left open, a method
+        whose trees vote on the class keeps that vote, and the others take the first.
     """
 
     measure: MeasureName
@@ -71,12 +80,14 @@ class Settings:
     calibration: CalibrationScheme | None = field(
         default=None, metadata=_option(_CALIBRATION, "out_of_bag for auto, else split")
     )
+    calls: Calls | None = field(default=None, metadata=_option(_CALLS, "likeliest, or the vote of a paper's method"))
 
     def __post_init__(self) -> None:
         measure_named(self.measure)
         check_literal("score", self.score, Score)
-        if self.calibration is not None:
-            check_literal("calibration", self.calibration, CalibrationScheme)
+        for name, literal in ("calibration", CalibrationScheme), ("calls", Calls):
+            if getattr(self, name) is not None:
+                check_literal(name, getattr(self, name), literal)
         for name, least, most in ("genes", 1, 2**32 - 1), ("trees", 1, _MOST_TREES), ("seed", 0, 2**32 - 1):
             value = getattr(self, name)
             is_left_open = value is None and name != "seed"

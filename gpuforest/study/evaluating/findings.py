@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from gpuforest.engine.archive import Document
+from gpuforest.engine.arithmetic import ratio
+from gpuforest.study.data.classes import class_names
 from gpuforest.study.data.features import Features
 from gpuforest.study.data.samples import tissues_of
 from gpuforest.study.evaluating.diagnostics import EDGE_COLUMNS, differing_edges, silhouettes
-from gpuforest.study.model.answers import Answers
+from gpuforest.study.model.answers import Answers, words_at
 from gpuforest.study.model.drug_model import DrugModel
 from gpuforest.study.model.evidence import EVIDENCE_COLUMNS, Evidence, with_evidence
 
@@ -18,6 +20,7 @@ Columns = dict[str, np.ndarray]
 Part = dict[str, Columns]  # the tables of `Findings`, which are far quicker to make and join without pandas
 
 _TOP_GENES = 20
+_TISSUE_PRIOR = 5  # samples at the drug's own hit rate, which steady that of a small tissue
 
 
 class Tested(NamedTuple):
@@ -88,18 +91,24 @@ def _beside_truth(
     columns = {
         "truth": truth,
         "true_class": model.classes_of(truth),
+        "likeliest_class": model.classes_of(answers.prediction),
+        "balanced_class": words_at(list(class_names(answers.n_classes)), answers.balanced_call),
         "percentile": model.percentiles(answers.prediction),
         "true_percentile": model.percentiles(truth),
         "drug_mean": mean[0],
         "drug_mean_class": model.classes_of(mean)[0],
         "drug_mean_percentile": model.percentiles(mean)[0],
         "drug_miss_rate": 1 - model.balance.sensitive_share,
+        "hit_rate": model.balance.sensitive_share,
         "relative_width": (answers.upper - answers.lower) / (np.ptp(model.distribution.bounds) or np.nan),
     }
     if tissues is not None:
         own = tissues_of(features.ids, tissues)
-        means = model.training_responses.groupby(tissues).mean() if model.records else pd.Series(dtype=float)
-        columns |= {"tissue": own, "tissue_mean": means.reindex(own).fillna(mean[0]).to_numpy()}
+        known = model.training_responses if model.records else pd.Series(dtype=float)
+        table = pd.DataFrame({"response": known, "hit": model.classes_of(known.to_numpy()) == "sensitive", "size": 1})
+        totals, hits, sizes = table.groupby(tissues).sum().reindex(own, fill_value=0).to_numpy(float).T
+        hit_rates = (hits + _TISSUE_PRIOR * model.balance.sensitive_share) / (sizes + _TISSUE_PRIOR)
+        columns |= {"tissue": own, "tissue_mean": ratio(totals, sizes, mean[0]), "hit_rate": hit_rates}
     return columns
 
 

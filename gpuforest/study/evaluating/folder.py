@@ -20,7 +20,7 @@ from gpuforest.study.evaluating.results import STUDY_FILE, Study
 REPORT_FILE = "report.html"
 TABLES = (
     *("metrics", "predictions", "summary", "tissue_metrics", "genes", "tuning", "edges", "silhouette_checks"),
-    *("rankings", "sample_metrics", "ranking_metrics"),
+    *("rankings", "sample_metrics", "ranking_metrics", "reliability"),
 )
 
 _RECORD_FILE, _PARTS = "run.json", "unfinished"

@@ -1,4 +1,4 @@
-"""How good each test sample's list of drugs was, beside the list that the drugs' means alone would give."""
+"""How good each test sample's list of drugs was, beside the lists that need none of its features."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -6,49 +6,50 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gpuforest.study.applying.ranking import SORT_KEYS, rank_drugs
+from gpuforest.study.applying.ranking import HIGHEST_FIRST, LEAST_PROBABILITY, SORT_KEYS, rank_drugs
 from gpuforest.study.data import metrics
 from gpuforest.study.data.plausibility import HIGHEST_FRACTION
 
 _TOP = 5
-_CLOSE = {"viability": 0.1, "selectivity": 10}  # a first pick this near the best drug is as good
+_CLOSE_VIABILITY, _CLOSE_PERCENTILE = 0.1, 10  # a first pick this near the best drug is as good
 
 
 class _Ranking(NamedTuple):
     """The columns that a list is made from."""
 
     name: str
-    call: str
+    call: str  # a class or a probability, which says whether a drug is listed
     value: str
     keys: list[str]
+    probability: str
 
 
-_RANKINGS = {
-    "viability": [
-        _Ranking("sets", "set", "prediction", SORT_KEYS["viability"]),
-        _Ranking("calls", "class", "prediction", ["prediction"]),
-        _Ranking("drug_mean", "drug_mean_class", "drug_mean", ["drug_mean"]),
-    ],
-    "selectivity": [
-        _Ranking("sets", "set", "percentile", SORT_KEYS["selectivity"]),
-        _Ranking("calls", "class", "percentile", ["percentile"]),
-        _Ranking("drug_mean", "drug_mean_class", "drug_mean_percentile", ["drug_miss_rate"]),
-    ],
-}
-_TRUTH = {"viability": "truth", "selectivity": "true_percentile"}
+def _rankings(by: str) -> list[_Ranking]:
+    value, mean = ("prediction", "drug_mean") if by == "viability" else ("percentile", "drug_mean_percentile")
+    return [
+        _Ranking("probability", "probability", value, SORT_KEYS[by], "probability"),
+        _Ranking("sets", "set", value, SORT_KEYS[by], "probability"),
+        _Ranking("calls", "class", value, [value] if by == "viability" else SORT_KEYS[by], "probability"),
+        _Ranking("drug_mean", "drug_mean_class", mean, [mean if by == "viability" else "drug_miss_rate"], "hit_rate"),
+        _Ranking("hit_rate", "hit_rate", mean, ["hit_rate", mean], "hit_rate"),
+    ]
 
 
 def score_rankings(predictions: pd.DataFrame, by: str, compounds: Mapping[str, str]) -> Iterator[dict[str, object]]:
     """A row for each method, kind of list and sample. Only the drugs measured on a sample take part."""
-    in_percent = by == "viability" and predictions["drug_mean"].max() > HIGHEST_FRACTION
-    close = _CLOSE[by] * (100 if in_percent else 1)
+    target, close = "true_percentile", float(_CLOSE_PERCENTILE)
+    if by == "viability":
+        target, close = "truth", _CLOSE_VIABILITY * (100 if predictions["drug_mean"].max() > HIGHEST_FRACTION else 1)
     for method, own in predictions.dropna(subset="truth").groupby("method", sort=False):
-        for ranking in _RANKINGS[by]:
-            ranked = rank_drugs(own, own[ranking.call] == "sensitive", ranking.keys, compounds)
-            columns = [ranked[name].to_numpy() for name in (_TRUTH[by], ranking.value, ranking.keys[0], "effective")]
+        for ranking in (ranking for ranking in _rankings(by) if own[ranking.call].notna().any()):
+            call, key = own[ranking.call], ranking.keys[0]
+            is_listed = call >= LEAST_PROBABILITY if ranking.call == ranking.probability else call == "sensitive"
+            ranked = rank_drugs(own, is_listed, ranking.keys, compounds)
+            columns = [ranked[name].to_numpy() for name in (target, ranking.value, "effective", ranking.probability)]
+            columns.append(ranked[key].to_numpy() * (-1 if key in HIGHEST_FIRST else 1))
             works, drugs = (ranked["true_class"] == "sensitive").to_numpy(), ranked["drug"].to_numpy()
             for sample, rows in ranked.groupby("sample").indices.items():
-                truth, values, keys, listed = (column[rows] for column in columns)
+                truth, values, listed, probabilities, keys = (column[rows] for column in columns)
                 yield {
                     "method": method,
                     "by": by,
@@ -56,6 +57,7 @@ def score_rankings(predictions: pd.DataFrame, by: str, compounds: Mapping[str, s
                     "sample": sample,
                     **_score_drugs(truth, values, keys, listed, works[rows]),
                     **_score_list(truth, keys, int(listed.sum()), works[rows], close),
+                    "list_expected": metrics.mean(probabilities[listed]),
                     "top5": "|".join(sorted(drugs[rows[:_TOP]])),
                 }
 
@@ -96,7 +98,15 @@ def _score_list(truth: np.ndarray, keys: np.ndarray, size: int, works: np.ndarra
 
 
 def summarize_rankings(scores: pd.DataFrame) -> pd.DataFrame:
-    """Means over the samples. `same_top5` is the share of them that get the most common first five drugs."""
-    groups = scores.groupby(["method", "by", "list"], sort=False)
+    """Means over the samples. `same_top5` is the share of them that get the most common first five drugs.
+
+    `expected_share` and `real_share` are of all the samples' listed drugs together.
+    """
+    keys = ["method", "by", "list"]
+    groups = scores.groupby(keys, sort=False)
+    table = groups.mean(numeric_only=True)
+    for name, column in ("expected_share", "list_expected"), ("real_share", "list_precision"):
+        totals = (scores[column] * scores["list_size"]).groupby([scores[key] for key in keys]).sum(min_count=1)
+        table[name] = totals / groups["list_size"].sum()
     same = groups["top5"].agg(lambda own: own.value_counts(normalize=True).max())
-    return groups.mean(numeric_only=True).assign(same_top5=same, samples=groups.size()).reset_index()
+    return table.assign(same_top5=same, samples=groups.size()).reset_index()

@@ -10,7 +10,7 @@ import pandas as pd
 
 from gpuforest import explain
 from gpuforest.engine.archive import Document, load_archive, write_archive
-from gpuforest.study.applying.ranking import COLUMNS, SORT_KEYS, rank_drugs, why_not_by_viability
+from gpuforest.study.applying.ranking import COLUMNS, SORT_KEYS, ListRule, why_not_by_viability
 from gpuforest.study.data import metrics
 from gpuforest.study.data.classes import is_single_class
 from gpuforest.study.data.samples import SampleMatch
@@ -18,9 +18,10 @@ from gpuforest.study.data.settings import RULES, Settings
 from gpuforest.study.evaluating.diagnostics import GROUP_SIZES
 from gpuforest.study.evaluating.findings import Findings, part_from_document, part_to_document
 from gpuforest.study.evaluating.ranking_scores import score_rankings, summarize_rankings
-from gpuforest.study.evaluating.scoring import score_groups
+from gpuforest.study.evaluating.scoring import reliability_of, score_groups
 from gpuforest.study.model.evidence import EVIDENCE_COLUMNS
 from gpuforest.study.model.flags import SAMPLE_FLAGS, Flag, flags_in
+from gpuforest.study.model.migrations import STUDY_MIGRATIONS
 
 STUDY_FILE = "study.gpf"
 
@@ -115,6 +116,16 @@ class Study:
         return self._sorted(table, "method")
 
     @cached_property
+    def has_probabilities(self) -> bool:
+        """Whether the predictions have probabilities, which those of release 0.2.0 lack."""
+        return bool(self.findings.predictions["probability"].notna().any())
+
+    @cached_property
+    def reliability(self) -> pd.DataFrame:
+        """By method and tenth of the probability: the `pairs`, their mean `probability` and the share `observed`."""
+        return self._sorted(reliability_of(self.predictions), "method")
+
+    @cached_property
     def tissue_metrics(self) -> pd.DataFrame:
         """Coverage and accuracy for each drug, method and tissue; no rows without tissues."""
         keys = ["drug", "method", "tissue"]
@@ -168,16 +179,18 @@ class Study:
 
     @cached_property
     def ranked_by(self) -> list[str]:
-        """The orders that suit the measure, the papers' first."""
+        """The orders that suit the measure, `prioritize`'s default first."""
         by_rule = self.record["settings"].get("threshold") in RULES  # a rule's one threshold differs between rounds
         varying = set() if by_rule else set(self.findings.models["threshold"])
-        return ["selectivity"] if why_not_by_viability(self.settings.response, varying) else list(SORT_KEYS)
+        obstacles = {"viability": why_not_by_viability(self.settings.response, varying)}
+        obstacles["probability"] = None if self.has_probabilities else "it has none"
+        return [by for by in SORT_KEYS if not obstacles.get(by)]
 
     @cached_property
     def rankings(self) -> pd.DataFrame:
         """Every drug in each test sample's order, the effective ones first, by each method and order."""
         tables = [
-            rank_drugs(own, own["set"] == "sensitive", SORT_KEYS[by], self.compounds).assign(by=by)
+            ListRule(by, "probability" if self.has_probabilities else "sets").rank(own, self.compounds).assign(by=by)
             for _, own in self.predictions.groupby("method", sort=False)
             for by in self.ranked_by
         ]
@@ -185,7 +198,7 @@ class Study:
 
     @cached_property
     def sample_metrics(self) -> pd.DataFrame:
-        """Each test sample's scores across drugs, for lists from the sets, from the calls and from the drug means."""
+        """Each test sample's scores across drugs, for the model's kinds of list and those that ignore its features."""
         return pd.DataFrame(
             row for by in self.ranked_by for row in score_rankings(self.predictions, by, self.compounds)
         )
@@ -237,7 +250,7 @@ class Study:
         Study
         """
         path = Path(path, STUDY_FILE) if Path(path).is_dir() else path
-        return load_archive(path, _KIND, "a study", cls.from_document)
+        return load_archive(path, _KIND, "a study", cls.from_document, STUDY_MIGRATIONS)
 
     @classmethod
     def from_document(cls, document: Document) -> Self:

@@ -7,13 +7,15 @@ from gpuforest.study.data import metrics
 from gpuforest.study.data.classes import is_single_class
 
 _SENSITIVE, _RESISTANT = "sensitive", "resistant"
+_KINDS_OF_CALL = {"mcc_likeliest": "likeliest_class", "mcc_balanced": "balanced_class"}
+_OF_PROBABILITIES = metrics.auroc, metrics.average_precision, metrics.brier, metrics.calibration_error
 
 
 def score_groups(predictions: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     """Every metric, for each group that has a measured and predicted row."""
     scored = predictions.dropna(subset=["truth", "prediction"])
     columns = {name: own.to_numpy() for name, own in scored.items()}
-    for name in "class", "true_class", "set":
+    for name in "class", "true_class", "set", *_KINDS_OF_CALL.values():
         columns[name] = columns[name].astype(str)
     columns["is_in_set"] = np.char.find(columns["set"], columns["true_class"]) >= 0
     columns["is_sure"] = is_single_class(scored["set"]).to_numpy()
@@ -26,6 +28,15 @@ def score_groups(predictions: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     rows = [_score({name: own[group] for name, own in columns.items()}) for group in groups.values()]
     names = pd.DataFrame([key if len(keys) > 1 else (key,) for key in groups], columns=keys)
     return names.join(pd.DataFrame(rows, columns=None if rows else list(_score(columns))))
+
+
+def reliability_of(predictions: pd.DataFrame) -> pd.DataFrame:
+    """For each method and bin of the probability that has a measured row: what was said, and what was observed."""
+    scored = predictions.dropna(subset=["truth", "probability"])
+    bins, count = metrics.probability_bins(scored["probability"].to_numpy()), metrics.PROBABILITY_BINS
+    scored = scored.assign(lower=bins / count, upper=(bins + 1) / count, works=scored["true_class"] == _SENSITIVE)
+    groups = scored.groupby(["method", "lower", "upper"], as_index=False)
+    return groups.agg(pairs=("works", "size"), probability=("probability", "mean"), observed=("works", "mean"))
 
 
 def _score(own: dict[str, np.ndarray]) -> dict[str, float]:
@@ -55,6 +66,12 @@ def _score(own: dict[str, np.ndarray]) -> dict[str, float]:
         "nmae": absolute_error / ((np.ptp(truth) if len(truth) else 0) or np.nan),
         "median_se": metrics.median(squares),
     }
+    is_known = not np.isnan(own["probability"]).any()  # not in a study from an earlier release
+    for score in _OF_PROBABILITIES:
+        scores[score.__name__] = score(is_sensitive, own["probability"]) if is_known else np.nan
+    scores["hit_rate_brier"] = metrics.brier(is_sensitive, own["hit_rate"])
+    for name, column in _KINDS_OF_CALL.items():
+        scores[name] = metrics.mcc(true_class, own[column]) if is_known else np.nan
     for name in _SENSITIVE, _RESISTANT:
         rows = true_class == name
         scores[f"mse_{name}"], scores[f"median_se_{name}"] = metrics.mean(squares[rows]), metrics.median(squares[rows])

@@ -97,7 +97,7 @@ def _calibrate(screen: Screen, fitted: _Fitted) -> list[DrugModel]:
             compound=screen.compounds.get(drug, drug),
             settings=settings,
             predictor=predictor,
-            calibration=Calibration.of(held_out, predictor.thresholds, distribution.mean, settings),
+            calibration=Calibration.of(held_out, predictor, distribution, settings),
             distribution=distribution,
             trends=_trends(predictor, training.features, rows, training.responses[measured, position]),
             missing_limit=_missing_limit(predictor, training.features, task.rows),

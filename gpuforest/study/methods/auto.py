@@ -124,7 +124,7 @@ class _Inputs(NamedTuple):
 class Auto(Method):
     predictor_type = Blend
     saved_types = Ridge, RidgeInput, ErrorDistribution
-    defaults: ClassVar[dict[str, Any]] = {"genes": 10, "trees": 100, "calibration": "out_of_bag"}
+    defaults: ClassVar[dict[str, Any]] = {"genes": 10, "trees": 100, "calibration": "out_of_bag", "calls": "likeliest"}
     uses_unmeasured_samples = True
 
     def plan_trials(self, trials: Sequence[Trial], device: str, n_jobs: int | None) -> list[list[Plan]]:

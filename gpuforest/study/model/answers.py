@@ -20,6 +20,9 @@ class Answers(NamedTuple):
     upper: np.ndarray
     call: np.ndarray
     set: np.ndarray  # the sum of 2 ** class over its classes
+    probability: np.ndarray  # of the sensitive class
+    threshold: np.ndarray  # of that class, also where there is no answer
+    balanced_call: np.ndarray  # which studies score, whatever the settings call
     flags: np.ndarray  # the sum of their bits
     n_classes: int
 
@@ -43,6 +46,8 @@ class Answers(NamedTuple):
             "upper": self.upper,
             "class": words_at(list(class_names(self.n_classes)), self.call),
             "set": words_at(set_names(self.n_classes), self.set),
+            "probability": self.probability,
+            "threshold": self.threshold,
             "flags": words_at(list(map(spell_flags, combinations)), codes),
         }
 

@@ -1,4 +1,4 @@
-"""A drug's conformal cut-offs, for all samples and for each tissue, and its scores. Responses are signed."""
+"""What held-out samples make of a drug's estimates: probabilities, calls, intervals and sets. Responses are signed."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -10,10 +10,14 @@ from gpuforest.conformal.calibration import conformal_cutoff, minimum_calibratio
 from gpuforest.conformal.intervals import calibrated_intervals, interval_scores
 from gpuforest.conformal.sets import calibrated_sets, set_cutoffs
 from gpuforest.estimators.classes.sample_weights import level_of
+from gpuforest.measures import Measure
 from gpuforest.study.data import metrics
+from gpuforest.study.data.distribution import Distribution
 from gpuforest.study.data.samples import UNKNOWN_TISSUE
 from gpuforest.study.data.settings import Settings
-from gpuforest.study.methods.shared.predictors import Estimates
+from gpuforest.study.methods.shared.errors import class_weights
+from gpuforest.study.methods.shared.predictors import Estimates, Predictor
+from gpuforest.study.model.probabilities import ProbabilityCurve
 
 
 class HeldOut(NamedTuple):
@@ -36,16 +40,20 @@ class Cutoffs:
         interval = conformal_cutoff(interval_scores(estimates.band[:, 0], estimates.band[:, 1], y), settings.alpha)
         return cls(float(interval), set_cutoffs(estimates.probabilities, classes, settings.alpha, settings.score))
 
-    @property
-    def always_in_set(self) -> np.ndarray:
-        return self.sets > 1 - 1e-9  # no score exceeds 1
-
     def apply(self, estimates: Estimates, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
         in_set = calibrated_sets(estimates.probabilities, self.sets, settings.score)
-        if self.always_in_set.any():
-            # A class that is there by default must not stand alone, where it would read as a sure call.
-            in_set[np.arange(len(in_set)), estimates.calls] = True
         return calibrated_intervals(estimates.band[:, 0], estimates.band[:, 1], self.interval), in_set
+
+
+class Calibrated(NamedTuple):
+    """What calibration makes of some samples' estimates."""
+
+    intervals: np.ndarray  # (samples, 2)
+    probabilities: np.ndarray  # of the sensitive class
+    calls: np.ndarray
+    balanced_calls: np.ndarray
+    in_set: np.ndarray  # (samples, classes)
+    has_own_tissue: np.ndarray  # whether the cut-offs were those of the sample's tissue
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +62,9 @@ class Calibration:
 
     n_samples: int
     n_patients: int
+    curve: ProbabilityCurve
+    class_weights: np.ndarray  # for balanced calls
+    limits: np.ndarray  # of the intervals: the ends of the measure's range, or infinite
     overall: Cutoffs
     by_tissue: dict[str, Cutoffs]  # those with enough samples, if the settings ask for it
     pcc: metrics.Score
@@ -61,9 +72,12 @@ class Calibration:
     gain_over_mean: float
 
     @classmethod
-    def of(cls, held_out: HeldOut, thresholds: np.ndarray, training_mean: float, settings: Settings) -> Self:
+    def of(cls, held_out: HeldOut, predictor: Predictor, training: Distribution, settings: Settings) -> Self:
         estimates, y, tissues, patients, is_cross_fitted = held_out
-        classes, predictions, calls = level_of(y, thresholds), estimates.predictions, estimates.calls
+        thresholds, predictions, n_patients = predictor.thresholds, estimates.predictions, len(np.unique(patients))
+        curve = ProbabilityCurve.of(predictions, y, thresholds, n_patients, centred=not predictor.votes)
+        weights = class_weights(np.array(training.class_sizes))
+        classes, calls = level_of(y, thresholds), _decide(estimates, curve, weights, settings)[1]
         names = sorted(set(tissues) - {UNKNOWN_TISSUE}) if settings.calibrate_by_tissue else []
         groups = {tissue: np.flatnonzero(tissues == tissue) for tissue in names}
         indicators = np.eye(len(thresholds) + 1)
@@ -71,7 +85,10 @@ class Calibration:
         confident = partial(metrics.with_confidence, patients=patients, inflation=2 if is_cross_fitted else 1)
         return cls(
             n_samples=len(y),
-            n_patients=len(np.unique(patients)),
+            n_patients=n_patients,
+            curve=curve,
+            class_weights=weights,
+            limits=natural_limits(np.r_[training.bounds, y], settings.response),
             overall=Cutoffs.of(estimates, y, classes, settings),
             by_tissue={
                 tissue: Cutoffs.of(estimates.take(rows), y[rows], classes[rows], settings)
@@ -80,20 +97,43 @@ class Calibration:
             },
             pcc=confident(metrics.pcc(y, predictions), y[:, None], predictions[:, None]),
             mcc=confident(metrics.mcc(classes, calls), indicators[classes], indicators[calls]),
-            gain_over_mean=metrics.gain_over(training_mean, y, predictions),
+            gain_over_mean=metrics.gain_over(training.mean, y, predictions),
         )
 
     @property
     def lacks_skill(self) -> bool:
         return metrics.lacks_skill(self.pcc.value, self.gain_over_mean, self.n_patients)
 
-    def apply(
-        self, estimates: Estimates, tissues: np.ndarray, settings: Settings
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Intervals, (samples, 2); sets, (samples, classes); and whether each sample's tissue had its own cut-offs."""
+    def apply(self, estimates: Estimates, tissues: np.ndarray, settings: Settings) -> Calibrated:
+        """The interval holds the prediction, and the set the call. Both only grow by that, so coverage is kept."""
         (intervals, in_set), has_own = self.overall.apply(estimates, settings), np.zeros(len(tissues), bool)
         for tissue, cutoffs in self.by_tissue.items():
             if len(rows := np.flatnonzero(tissues == tissue)):
                 intervals[rows], in_set[rows] = cutoffs.apply(estimates.take(rows), settings)
                 has_own[rows] = True
-        return intervals, in_set, has_own
+        (lower, upper), predictions = intervals.clip(*self.limits).T, estimates.predictions
+        intervals = np.column_stack([np.minimum(lower, predictions), np.maximum(upper, predictions)])
+        probabilities, calls, balanced_calls = _decide(estimates, self.curve, self.class_weights, settings)
+        in_set[np.arange(len(calls)), calls] = True
+        return Calibrated(intervals, probabilities, calls, balanced_calls, in_set, has_own)
+
+
+def _decide(
+    estimates: Estimates, curve: ProbabilityCurve, weights: np.ndarray, settings: Settings
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The probability of the sensitive class, the calls that the settings ask for, and the balanced ones."""
+    probabilities = curve.probabilities(estimates.predictions, curve.spread)
+    calls = {
+        "likeliest": level_of(estimates.predictions, curve.thresholds),
+        "balanced": (probabilities * weights).argmax(axis=1),
+        None: estimates.calls,
+    }
+    return probabilities[:, -1], calls[settings.calls], calls["balanced"]
+
+
+def natural_limits(y: np.ndarray, measure: Measure) -> np.ndarray:
+    """The ends of the measure's range that none of these responses passes."""
+    given, bounds = measure.signed(y), measure.natural_bounds
+    least = max((end for end in bounds[:1] if end <= given.min()), default=-np.inf)
+    most = min((end for end in bounds[1:] if end >= given.max()), default=np.inf)
+    return np.sort(measure.signed(np.array([least, most])))

@@ -23,12 +23,13 @@ from gpuforest.study.methods.shared.predictors import Predictor
 from gpuforest.study.model.calibration import Calibration, Cutoffs
 from gpuforest.study.model.drug_model import DrugModel
 from gpuforest.study.model.platform import Platform
+from gpuforest.study.model.probabilities import ProbabilityCurve
 from gpuforest.study.model.records import DrugRecords, ForestRecords, PanelRecords
 from gpuforest.study.model.seen import SeenSamples
 
 _CLASSES = (
     *(Settings, DrugModel, Calibration, Cutoffs, Score, Distribution, Platform, GeneScale, SeenSamples),
-    *(PanelRecords, DrugRecords, ForestRecords, SampleMatch),
+    *(PanelRecords, DrugRecords, ForestRecords, SampleMatch, ProbabilityCurve),
 )
 
 

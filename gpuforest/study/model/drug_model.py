@@ -155,13 +155,13 @@ class DrugModel:
     def flags(self) -> list[Flag]:
         """The warnings that go with all of this drug's predictions."""
         balance, shares = self.balance, self.predictor.importances()
-        names = class_names(self.predictor.n_classes)[self.calibration.overall.always_in_set]
         raised = {
             Flag.ONE_CLASS: balance.has_one_class,
             Flag.RARE_CLASS: balance.has_rare_class,
             Flag.CONSTANT_MODEL: shares is not None and not shares.any(),
             Flag.NO_SKILL: self.calibration.lacks_skill,
-        } | dict.fromkeys(map(Flag, [*self.notes, *(f"{name}_always_in_set" for name in names)]), True)
+            Flag.BIASED: self.settings.calls == "likeliest" and self.calibration.curve.has_offset,
+        } | dict.fromkeys(map(Flag, self.notes), True)
         return [flag for flag in Flag if raised.get(flag)]
 
     def classes_of(self, responses: np.ndarray) -> np.ndarray:
@@ -195,15 +195,26 @@ class DrugModel:
     def answer(self, features: Features, tissues: np.ndarray) -> Answers:
         settings, (has_gaps, is_withheld) = self.settings, self.find_gaps(features)
         estimates = self.predictor.estimate(features, settings.alpha)
-        intervals, in_set, has_own_tissue = self.calibration.apply(estimates, tissues, settings)
+        found, n_classes = self.calibration.apply(estimates, tissues, settings), self.predictor.n_classes
         prediction, *ends = settings.response.signed(
-            np.where(is_withheld, np.nan, [estimates.predictions, *intervals.T])
+            np.where(is_withheld, np.nan, [estimates.predictions, *found.intervals.T])
         )
-        calls, sets = np.where(is_withheld, WITHHELD, [estimates.calls, in_set @ (1 << np.arange(in_set.shape[1]))])
-        flags = np.full(len(features), sum(flag.bit for flag in self.flags))
+        codes = found.calls, found.balanced_calls, found.in_set @ (1 << np.arange(n_classes))
+        calls, balanced_calls, sets = np.where(is_withheld, WITHHELD, codes)
+        answers = Answers(
+            prediction=prediction,
+            lower=np.minimum(*ends),
+            upper=np.maximum(*ends),
+            call=calls,
+            set=sets,
+            probability=np.where(is_withheld, np.nan, found.probabilities),
+            threshold=np.full(len(features), self.threshold),
+            balanced_call=balanced_calls,
+            flags=np.full(len(features), sum(flag.bit for flag in self.flags)),
+            n_classes=n_classes,
+        )
         return (
-            Answers(prediction, np.minimum(*ends), np.maximum(*ends), calls, sets, flags, self.predictor.n_classes)
-            .flagged(Flag.TISSUE_NOT_CALIBRATED, settings.calibrate_by_tissue & ~has_own_tissue)
+            answers.flagged(Flag.TISSUE_NOT_CALIBRATED, settings.calibrate_by_tissue & ~found.has_own_tissue)
             .flagged(Flag.MISSING_GENES, has_gaps)
             .flagged(Flag.NOT_PREDICTED, is_withheld)
         )
@@ -221,7 +232,7 @@ class DrugModel:
         Returns
         -------
         DataFrame
-            Columns `prediction, lower, upper, class, set, flags`, with the index of `features`.
+            Columns `prediction, lower, upper, class, set, probability, threshold, flags`, with the index of `features`.
         """
         own = Features.of_frame(features[self.predictor.genes])
         return pd.DataFrame(self.answer(own, tissues_of(features.index, tissues)).columns(), index=features.index)

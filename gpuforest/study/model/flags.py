@@ -13,9 +13,7 @@ class Flag(StrEnum):
     NO_SKILL = "no_skill"
     CAPPED = "capped"
     UNLOGGED = "unlogged"
-    RESISTANT_ALWAYS_IN_SET = "resistant_always_in_set"
-    AMBIGUOUS_ALWAYS_IN_SET = "ambiguous_always_in_set"
-    SENSITIVE_ALWAYS_IN_SET = "sensitive_always_in_set"
+    BIASED = "biased"
     NOT_RECALIBRATED = "not_recalibrated"
     TISSUE_NOT_CALIBRATED = "tissue_not_calibrated"
     MISSING_GENES = "missing_genes"
@@ -32,8 +30,6 @@ class Flag(StrEnum):
 
 SAMPLE_FLAGS = frozenset(list(Flag)[list(Flag).index(Flag.TISSUE_NOT_CALIBRATED) :])  # the others describe a drug
 
-_ALWAYS_IN_SET = "every set holds '{}', as calibration cannot rule it out, so no other class stands alone"
-
 MEANINGS = {
     Flag.ONE_CLASS: "all training samples lie on one side of the threshold, so every sample gets that class",
     Flag.RARE_CLASS: "one class has very few training samples, so calls and sets will often miss it",
@@ -41,16 +37,14 @@ MEANINGS = {
     Flag.NO_SKILL: "on held-out samples, the predictions were not clearly better than the drug's mean response",
     Flag.CAPPED: "many responses are piled on one extreme value, such as the highest dose tested",
     Flag.UNLOGGED: "the responses look like IC50s, not their logarithms, which the measure ln_ic50 calls for",
-    Flag.RESISTANT_ALWAYS_IN_SET: _ALWAYS_IN_SET.format("resistant"),
-    Flag.AMBIGUOUS_ALWAYS_IN_SET: _ALWAYS_IN_SET.format("ambiguous"),
-    Flag.SENSITIVE_ALWAYS_IN_SET: _ALWAYS_IN_SET.format("sensitive"),
+    Flag.BIASED: "predictions near the threshold mostly err to one side, so go by the probability and not the class",
     Flag.NOT_RECALIBRATED: "the drug had too few new samples to be calibrated again, so its coverage may not hold",
     Flag.TISSUE_NOT_CALIBRATED: "the sample's tissue is unknown or too small to calibrate, so all tissues stand in",
     Flag.MISSING_GENES: "the sample lacks a value for some of the drug's genes",
     Flag.NOT_PREDICTED: "the sample lacks too many of the drug's genes for the calibration to hold",
     Flag.OUTLYING: "the sample's features are far from those of the training samples, so do not trust its answers",
     Flag.SEEN_IN_FITTING: "the model was fitted or calibrated on this sample, so its answers flatter the model",
-    Flag.NO_EFFECTIVE_DRUG: "no drug's set is 'sensitive' alone for this sample",
+    Flag.NO_EFFECTIVE_DRUG: "no drug is likely enough to work on this sample",
 }
 
 

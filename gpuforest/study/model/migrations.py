@@ -1,32 +1,38 @@
-"""Lifting the panels of earlier releases to today's form. A study's document is the same in every format."""
+"""Lifting the panels and studies of earlier releases to today's form."""
 
 import hashlib
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from gpuforest.engine.archive import Document, Migrations
 from gpuforest.estimators import from_document
-from gpuforest.study.data.distribution import Distribution
+from gpuforest.study.data.distribution import Distribution, rounded_to_groups
 from gpuforest.study.data.features import Features
 from gpuforest.study.data.gene_scale import GeneScale
-from gpuforest.study.data.metrics import Score
+from gpuforest.study.data.metrics import Score, standard_deviation
 from gpuforest.study.data.samples import SampleMatch
 from gpuforest.study.data.settings import Settings
+from gpuforest.study.methods import method_named
 from gpuforest.study.methods.auto import Blend
 from gpuforest.study.methods.multi_drug import PairVoter
 from gpuforest.study.methods.ridge.model import Ridge, RidgeInput
-from gpuforest.study.methods.shared.errors import ErrorDistribution
+from gpuforest.study.methods.shared.errors import ErrorDistribution, class_weights
 from gpuforest.study.methods.shared.predictors import Predictor, importances_of
 from gpuforest.study.methods.shared.regressing import Regressor
 from gpuforest.study.methods.shared.voting import Voter
-from gpuforest.study.model.calibration import Calibration, Cutoffs
+from gpuforest.study.model.calibration import Calibration, Cutoffs, natural_limits
 from gpuforest.study.model.documents import encode
 from gpuforest.study.model.drug_model import DrugModel
 from gpuforest.study.model.platform import Platform
+from gpuforest.study.model.probabilities import ProbabilityCurve
 from gpuforest.study.model.records import DrugRecords, ForestRecords
 from gpuforest.study.model.seen import SeenSamples
+
+_IMAGINED = 60  # quantiles of each of two things, which are paired in every way
 
 
 def _from_format_1(old: Document) -> Document:
@@ -66,6 +72,7 @@ def _from_format_1(old: Document) -> Document:
 def _from_format_2(old: Document) -> Document:
     """Format 2 held the training records among the models. They stay there until the panel is saved again."""
     settings, genes, match = Settings(**old["settings"]), _names(old["genes"]), SampleMatch(**old["samples"])
+    settings = replace(settings, calls=method_named(settings.method).defaults["calls"])
     forests = [from_document(forest) for forest in old["forests"]]
     importances = list(map(importances_of, forests))
     predictors = {
@@ -88,12 +95,13 @@ def _from_format_2(old: Document) -> Document:
             held_out=None,
             other_samples=_names(own["other_samples"]),
         )
+        distribution = Distribution.of(records.responses, predictor.thresholds)
         models[drug] = DrugModel(
             drug=drug,
             settings=settings,
             predictor=predictor,
-            calibration=_calibration(calibration),
-            distribution=Distribution.of(records.responses, predictor.thresholds),
+            calibration=_calibration(calibration, predictor, records, distribution, settings),
+            distribution=distribution,
             tuning=list(map(tuple, own["tuning"])),
             records=records,
             **{name: own[name] for name in ("compound", "trends", "missing_limit", "notes")},
@@ -149,13 +157,96 @@ def _pair_records(predictors: dict[str, Predictor], ids: dict[str, pd.Index], fe
     return ForestRecords(next(iter(predictors.values())).forest, X[pairs.index], _names(pairs[0]), _names(pairs[1]))
 
 
-def _calibration(old: Document) -> Calibration:
+def _calibration(
+    old: Document, predictor: Predictor, records: DrugRecords, training: Distribution, settings: Settings
+) -> Calibration:
     def cutoffs(interval: np.ndarray, sets: np.ndarray) -> Cutoffs:
         return Cutoffs(interval.item(), sets)
 
-    count, by_tissue = len(old["samples"]), {tissue: cutoffs(*own) for tissue, own in old["by_tissue"]}
-    scores = Score(old["pcc"]), Score(old["mcc"]), old["gain_over_mean"]
-    return Calibration(count, count, cutoffs(*old["overall"]), by_tissue, *scores)
+    count, (predictions, y) = len(old["samples"]), _imagined_held_out(predictor, records, old["pcc"])
+    return Calibration(
+        n_samples=count,
+        n_patients=count,
+        curve=ProbabilityCurve.of(predictions, y, predictor.thresholds, count, centred=not predictor.votes),
+        class_weights=class_weights(np.array(training.class_sizes)),
+        limits=natural_limits(training.bounds, settings.response),
+        overall=cutoffs(*old["overall"]),
+        by_tissue={tissue: cutoffs(*own) for tissue, own in old["by_tissue"]},
+        pcc=Score(old["pcc"]),
+        mcc=Score(old["mcc"]),
+        gain_over_mean=old["gain_over_mean"],
+    )
+
+
+def _imagined_held_out(predictor: Predictor, records: DrugRecords, correlation: float) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of a prediction and a response, like the held-out ones that old files did not keep."""
+    levels = (np.arange(_IMAGINED) + 0.5) / _IMAGINED
+    if isinstance(predictor, Blend):
+        knots, spreads = predictor.errors.spreads
+        predictions = np.quantile(knots, levels)[:, None]
+        y = predictions + np.interp(predictions, knots, spreads) * np.quantile(predictor.errors.errors, levels)
+        return predictions.repeat(_IMAGINED), y.ravel()
+    y, r = records.responses, np.nan_to_num(correlation).clip(0)
+    features = _training_features(predictor, records)
+    centre = y.mean() if features is None else predictor.estimate(features).predictions.mean()
+    noise = standard_deviation(y) * ndtri(levels)
+    y = np.quantile(y, levels, method="inverted_cdf")[:, None]
+    predictions = centre + r**2 * (y - records.responses.mean()) + r * np.sqrt(1 - r**2) * noise
+    return predictions.ravel(), y.repeat(_IMAGINED)
+
+
+def _training_features(predictor: Predictor, records: DrugRecords) -> Features | None:
+    """Of a forest that reads all of its predictor's genes."""
+    forest = records.forest
+    if forest.X is None:
+        return None
+    rows = slice(None)
+    if forest.drugs is not None:
+        rows = (forest.X[:, len(predictor.genes) :] == list(predictor.other_inputs.values())).all(axis=1)
+    return Features(np.ascontiguousarray(forest.X[rows, : len(predictor.genes)]), forest.samples[rows], predictor.genes)
+
+
+def with_pooled_forests(models: dict[str, DrugModel]) -> dict[str, DrugModel]:
+    """Models whose forests do not name their training rows, as those of old files do. Drugs still share theirs."""
+    pooled: dict[int, Any] = {}
+
+    def with_pooled_forest(model: DrugModel) -> DrugModel:
+        forest, calibration = model.predictor.forest, model.calibration
+        if model.records is None or forest is not model.records.forest.forest:
+            return model
+        if id(forest) not in pooled:
+            pooled[id(forest)] = model.predictor.pooled_forest()
+        predictor = replace(model.predictor, forest=pooled[id(forest)])
+        margin = _rounding_margin(model.predictor, predictor, model.records, model.settings.alpha)
+
+        def widened(cutoffs: Cutoffs) -> Cutoffs:
+            return replace(cutoffs, interval=cutoffs.interval + margin)
+
+        by_tissue = {tissue: widened(own) for tissue, own in calibration.by_tissue.items()}
+        calibration = replace(calibration, overall=widened(calibration.overall), by_tissue=by_tissue)
+        return replace(model, predictor=predictor, calibration=calibration)
+
+    return {drug: with_pooled_forest(model) for drug, model in models.items()}
+
+
+def _rounding_margin(exact: Predictor, pooled: Predictor, records: DrugRecords, alpha: float) -> float:
+    """The furthest that rounding the responses moves an end of the band inwards. The cut-off was set without it."""
+    if isinstance(exact, Blend):
+        return 0.0
+    if (features := _training_features(exact, records)) is None:
+        return float(np.abs(rounded_to_groups(records.responses) - records.responses).max())
+    moves = (pooled.estimate(features, alpha).band - exact.estimate(features, alpha).band) * [1, -1]
+    return float(moves.max(initial=0))
+
+
+def _study_from_format_2(old: Document) -> Document:
+    """It holds no models, from which probabilities could be worked out."""
+    columns = dict(old["findings"]["predictions"])
+    unknown = np.full(len(columns["sample"]), np.nan)
+    new = dict.fromkeys(["probability", "threshold", "likeliest_class", "balanced_class"], unknown)
+    new["hit_rate"] = 1 - columns["drug_miss_rate"]
+    return old | {"findings": old["findings"] | {"predictions": list((columns | new).items())}}
 
 
 PANEL_MIGRATIONS: Migrations = {1: _from_format_1, 2: _from_format_2}
+STUDY_MIGRATIONS: Migrations = {2: _study_from_format_2}

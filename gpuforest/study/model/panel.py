@@ -133,7 +133,8 @@ class Panel:
         Returns
         -------
         DataFrame
-            Columns `sample, drug, prediction, lower, upper, class, set, flags`, sorted by the first two.
+            Columns `sample, drug, prediction, lower, upper, class, set, probability, threshold, flags`, sorted by the
+            first two.
 
         Raises
         ------

@@ -13,7 +13,7 @@ from gpuforest.engine.archive import Document, ModelFileError, load_archive, wri
 from gpuforest.engine.trees import require
 from gpuforest.study.model.documents import decode, encode
 from gpuforest.study.model.drug_model import DrugModel
-from gpuforest.study.model.migrations import PANEL_MIGRATIONS
+from gpuforest.study.model.migrations import PANEL_MIGRATIONS, with_pooled_forests
 from gpuforest.study.model.records import PanelRecords
 
 FilePath = str | os.PathLike[str]
@@ -33,21 +33,6 @@ def records_path(model: FilePath) -> Path:
 def genes_of(models: Iterable[DrugModel]) -> list[str]:
     lists = {id(model.predictor.genes): model.predictor.genes for model in models}
     return sorted(set().union(*lists.values()))
-
-
-def with_pooled_forests(models: dict[str, DrugModel]) -> dict[str, DrugModel]:
-    """Models that answer from forests which do not name their training rows. Drugs still share theirs."""
-    pooled: dict[int, Any] = {}
-
-    def with_pooled_forest(model: DrugModel) -> DrugModel:
-        forest = model.predictor.forest
-        if model.records is None or forest is not model.records.forest.forest:
-            return model
-        if id(forest) not in pooled:
-            pooled[id(forest)] = model.predictor.pooled_forest()
-        return replace(model, predictor=replace(model.predictor, forest=pooled[id(forest)]))
-
-    return {drug: with_pooled_forest(model) for drug, model in models.items()}
 
 
 def save_panel(path: FilePath, panel: Fields, with_records: bool) -> None:
@@ -99,6 +84,7 @@ def _checked(panel: Fields) -> Fields:
         predictor = model.predictor
         require(len(predictor.forest_names) == predictor.forest.n_features_in_, "genes do not fit the forest")
         require(model.trends.shape == predictor.genes.shape, "a gene has no direction")
+        require(model.calibration.curve.coefficients.shape == (predictor.n_classes - 1, 3), "a curve is malformed")
         for cutoffs in [model.calibration.overall, *model.calibration.by_tissue.values()]:
             require(cutoffs.sets.shape == (predictor.n_classes,), "a calibration is malformed")
     by_gene = (

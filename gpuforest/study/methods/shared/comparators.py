@@ -22,6 +22,7 @@ class Classifier(Predictor):
     """An estimator of classes only. The response is the mean of the classes' means."""
 
     class_means: np.ndarray
+    votes = True
 
     def estimate(self, features: Features, alpha: float | None = None) -> Estimates:
         X = self.forest_input(features)

@@ -1,4 +1,4 @@
-"""The distribution of a model's errors, which turns a prediction into an interval and the classes' probabilities."""
+"""The distribution of a model's errors, which stands in for a forest's quantiles and votes before calibration."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -12,6 +12,11 @@ from gpuforest.study.methods.shared.predictors import Estimates
 _KNOTS, _BANDWIDTH, _LEAST_BANDWIDTH_ROWS, _LEAST_SPREAD = 21, 0.1, 20, 0.05
 # Dividing by a class's size to the power 0 is best for accuracy, and 1 for balanced accuracy. MCC peaks between.
 _PRIOR_ROWS, _PRIOR_POWER = 5, 2 / 3
+
+
+def class_weights(sizes: np.ndarray) -> np.ndarray:
+    """What the classes' probabilities are multiplied by, to favour the smaller ones."""
+    return to_16_bits((sizes > 0) / (sizes + _PRIOR_ROWS) ** _PRIOR_POWER)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +34,7 @@ class ErrorDistribution:
         nearness = np.exp(-0.5 * ((levels[:, None] - ranks) / bandwidth) ** 2)
         means = np.maximum(nearness @ sizes[order] / nearness.sum(axis=1), _LEAST_SPREAD * sizes.mean() or 1)
         spreads = np.stack([np.interp(levels, ranks, predictions[order]), to_16_bits(means)])
-        counts = np.bincount(level_of(y, thresholds), minlength=len(thresholds) + 1)
-        weights = to_16_bits((counts > 0) / (counts + _PRIOR_ROWS) ** _PRIOR_POWER)
+        weights = class_weights(np.bincount(level_of(y, thresholds), minlength=len(thresholds) + 1))
         return cls(spreads, np.sort((y - predictions) / np.interp(predictions, *spreads)), weights)
 
     def estimates(self, predictions: np.ndarray, thresholds: np.ndarray, alpha: float | None) -> Estimates:

@@ -55,7 +55,7 @@ class Method(ABC):
 
     predictor_type: ClassVar[type[Predictor]]  # its fields are the saved form
     saved_types: ClassVar[tuple[type, ...]] = ()  # the dataclasses among those fields
-    defaults: ClassVar[dict[str, Any]] = {"genes": 50, "trees": 500, "calibration": "split"}
+    defaults: ClassVar[dict[str, Any]] = {"genes": 50, "trees": 500, "calibration": "split", "calls": None}
     reads: ClassVar[str | None] = None  # the side table of the screen that it needs
     permutations: ClassVar[tuple[str, ...]] = "responses", "features", "genes"
     is_ours: ClassVar[bool] = True  # its forests grow in the engine, and can be explained

@@ -18,7 +18,7 @@ class Estimates(NamedTuple):
 
     predictions: np.ndarray
     calls: np.ndarray
-    probabilities: np.ndarray  # (samples, classes), from resistant to sensitive
+    probabilities: np.ndarray  # (samples, classes), from resistant to sensitive; only sets are made of them
     band: np.ndarray  # (samples, 2): the interval that calibration widens or narrows
 
     def take(self, rows: np.ndarray) -> "Estimates":
@@ -34,6 +34,7 @@ class Predictor(ABC):
     thresholds: np.ndarray
     forest_importances: np.ndarray | None = field(default=None, kw_only=True)  # of the columns of `forest_input`
     forest_share = 1.0  # of the prediction
+    votes = False  # on the class, apart from the prediction
 
     @property
     def n_classes(self) -> int:

@@ -49,6 +49,7 @@ class Regressor(Predictor):
 
 class RegressingMethod(MrmrMethod):
     predictor_type = Regressor
+    defaults = MrmrMethod.defaults | {"calls": "likeliest"}
 
     def plan(self, training: Training, genes: pd.Index, X: np.ndarray, estimator: Any) -> Plan:
         """For several drugs, one output each."""

@@ -15,6 +15,8 @@ from gpuforest.study.methods.shared.predictors import Estimates, Predictor, poin
 
 @dataclass(eq=False)
 class Voter(Predictor):
+    votes = True
+
     def estimate(self, features: Features, alpha: float | None = None) -> Estimates:
         X = self.forest_input(features)
         predictions, calls, shares = internals.predict_with_vote(self.forest, X)
