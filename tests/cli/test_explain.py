@@ -65,7 +65,9 @@ def test_the_page_says_when_the_call_and_the_prediction_part(run):
     screen = make_screen(400, 12)
     responses = screen.responses["Alphanib"][:200]
     threshold = responses.quantile(0.1)
-    panel = fit_panel(screen.features, responses.to_frame(), measure="viability", threshold=threshold, trees=10)
+    panel = fit_panel(
+        screen.features, responses.to_frame(), measure="viability", threshold=threshold, trees=10, calls="balanced"
+    )
     panel.save("m.gpf")
     screen.features.to_csv("f.csv")
     called = panel.predict(screen.features).query("`class` == 'sensitive'").set_index("sample")["prediction"]

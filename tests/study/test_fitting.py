@@ -69,7 +69,9 @@ def test_a_high_measure_mirrors_its_negative(fit, features, responses, new, meas
     responses = responses.round(1)  # many lie on the threshold
     low = fit(features, responses, measure="low", method=method).predict(new)
     high = fit(features, -responses, measure=measure, threshold=-0.5, method=method).predict(new)
-    assert_same(high, low.assign(prediction=-low["prediction"], lower=-low["upper"], upper=-low["lower"]))
+    assert_same(
+        high, low.assign(prediction=-low["prediction"], lower=-low["upper"], upper=-low["lower"], threshold=-0.5)
+    )
 
 
 def test_ids_match_as_text_and_the_unmatched_are_listed(fit, features, responses):

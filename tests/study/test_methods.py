@@ -143,7 +143,8 @@ def test_a_comparator_is_fitted_as_scikit_learn_would(run, features, responses):
     line = LinearRegression().fit(features.loc[train.index], train)
     errors = np.sort(np.abs(aside - line.predict(features.loc[aside.index])))
     np.testing.assert_allclose(found["prediction"], line.predict(features[200:]))
-    np.testing.assert_allclose(found["upper"] - found["prediction"], errors[int(np.ceil(0.9 * (len(errors) + 1))) - 1])
+    upper = found["prediction"] + errors[int(np.ceil(0.9 * (len(errors) + 1))) - 1]
+    np.testing.assert_allclose(found["upper"], upper.clip(upper=found["prediction"].clip(1)))
 
 
 def test_classifiers_and_unseeded_comparators_run_and_repeat(run, features, responses):

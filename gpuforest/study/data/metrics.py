@@ -55,9 +55,8 @@ def average_precision(is_positive: np.ndarray, scores: np.ndarray) -> float:
     """The mean over the positives of the share of positives among all that score as high; NaN without both."""
     if is_positive.all() or not is_positive.any():
         return np.nan
-    hits, called = (
-        len(own) - np.searchsorted(np.sort(own), scores[is_positive]) for own in (scores[is_positive], scores)
-    )
+    positives = scores[is_positive]
+    hits, called = (len(own) - np.searchsorted(np.sort(own), positives) for own in (positives, scores))
     return float(np.mean(hits / called))
 
 
@@ -71,11 +70,8 @@ def probability_bins(probabilities: np.ndarray) -> np.ndarray:
 
 def calibration_error(is_positive: np.ndarray, probabilities: np.ndarray) -> float:
     """The gap between the mean probability and the share of positives in each bin, weighted by the bin's size."""
-    if not len(probabilities):
-        return np.nan
-    return float(
-        np.abs(np.bincount(probability_bins(probabilities), probabilities - is_positive)).sum() / len(probabilities)
-    )
+    gaps = np.bincount(probability_bins(probabilities), probabilities - is_positive)
+    return float(np.abs(gaps).sum() / (len(probabilities) or np.nan))
 
 
 class Score(NamedTuple):

@@ -135,5 +135,5 @@ def natural_limits(y: np.ndarray, measure: Measure) -> np.ndarray:
     """The ends of the measure's range that none of these responses passes."""
     given, bounds = measure.signed(y), measure.natural_bounds
     least = max((end for end in bounds[:1] if end <= given.min()), default=-np.inf)
-    most = min((end for end in bounds[1:] if end >= given.max()), default=np.inf)
+    most = min((end for end in bounds if end >= given.max()), default=np.inf)
     return np.sort(measure.signed(np.array([least, most])))
