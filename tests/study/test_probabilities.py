@@ -121,7 +121,7 @@ def test_a_studys_scores_of_probabilities_are_scikit_learns(run, screen):
 
 def test_the_choice_of_calls_changes_neither_predictions_nor_probabilities(fit, features, responses, new):
     def answers(calls):
-        return fit(features, responses[["Betamab"]], method="sauron_rf", calls=calls).predict(new)
+        return fit(features, responses[["Betamab"]], method="morgoth", calls=calls).predict(new)
 
     own, likeliest, balanced = map(answers, [None, "likeliest", "balanced"])
     for other in likeliest, balanced:
