@@ -9,8 +9,8 @@ import pandas as pd
 from scipy.special import ndtri
 
 from gpuforest.engine.archive import Document, Migrations
-from gpuforest.estimators import from_document
-from gpuforest.study.data.distribution import Distribution, rounded_to_groups
+from gpuforest.estimators import from_document, internals
+from gpuforest.study.data.distribution import Distribution, group_means, rounded_to_groups
 from gpuforest.study.data.features import Features
 from gpuforest.study.data.gene_scale import GeneScale
 from gpuforest.study.data.metrics import Score, standard_deviation
@@ -186,13 +186,20 @@ def _imagined_held_out(predictor: Predictor, records: DrugRecords, correlation: 
         predictions = np.quantile(knots, levels)[:, None]
         y = predictions + np.interp(predictions, knots, spreads) * np.quantile(predictor.errors.errors, levels)
         return predictions.repeat(_IMAGINED), y.ravel()
+    # Predictions with that correlation, and with the mean and the spread of those for the training samples.
     y, r = records.responses, np.nan_to_num(correlation).clip(0)
     features = _training_features(predictor, records)
-    centre = y.mean() if features is None else predictor.estimate(features).predictions.mean()
-    noise = standard_deviation(y) * ndtri(levels)
-    y = np.quantile(y, levels, method="inverted_cdf")[:, None]
-    predictions = centre + r**2 * (y - records.responses.mean()) + r * np.sqrt(1 - r**2) * noise
-    return predictions.ravel(), y.repeat(_IMAGINED)
+    fitted = _own_leaves_means(predictor.forest) if features is None else predictor.estimate(features).predictions
+    responses, deviation = np.quantile(y, levels, method="inverted_cdf")[:, None], standard_deviation(y) or 1
+    scores = r * (responses - y.mean()) / deviation + np.sqrt(1 - r**2) * ndtri(levels)
+    return (fitted.mean() + standard_deviation(fitted) * scores).ravel(), responses.repeat(_IMAGINED)
+
+
+def _own_leaves_means(forest: Any) -> np.ndarray:
+    """For each training row that some tree drew, the mean of the leaves that hold it."""
+    trees = internals.reader_of(forest).forest.trees
+    values = pd.Series(trees.leaf_value[:, 0].repeat(np.diff(trees.first_member)))
+    return values.groupby(trees.members[:, 0]).mean().to_numpy()
 
 
 def _training_features(predictor: Predictor, records: DrugRecords) -> Features | None:
@@ -215,7 +222,10 @@ def with_pooled_forests(models: dict[str, DrugModel]) -> dict[str, DrugModel]:
         if model.records is None or forest is not model.records.forest.forest:
             return model
         if id(forest) not in pooled:
-            pooled[id(forest)] = model.predictor.pooled_forest()
+            is_plain = isinstance(model.predictor, Blend) or model.records.forest.X is None
+            pooled[id(forest)] = (
+                model.predictor.pooled_forest() if is_plain else internals.with_pooled_rows(forest, _rounded_outwards)
+            )
         predictor = replace(model.predictor, forest=pooled[id(forest)])
         margin = _rounding_margin(model.predictor, predictor, model.records, model.settings.alpha)
 
@@ -229,8 +239,18 @@ def with_pooled_forests(models: dict[str, DrugModel]) -> dict[str, DrugModel]:
     return {drug: with_pooled_forest(model) for drug, model in models.items()}
 
 
+def _rounded_outwards(values: np.ndarray) -> np.ndarray:
+    """Each value as the mean of the next run away from the median, so that bands mostly widen."""
+    means, sizes = group_means(values)
+    run = np.repeat(np.arange(len(sizes)), sizes)[np.searchsorted(np.sort(values), values)]
+    return np.r_[values.min(), means, values.max()][np.where(means[run] < np.median(values), run, run + 2)]
+
+
 def _rounding_margin(exact: Predictor, pooled: Predictor, records: DrugRecords, alpha: float) -> float:
-    """The furthest that rounding the responses moves an end of the band inwards. The cut-off was set without it."""
+    """The furthest that rounding moves an end of a training sample's band inwards or, without features, can move it.
+
+    The cut-off was set for bands of exact responses, and must grow by this to keep its coverage.
+    """
     if isinstance(exact, Blend):
         return 0.0
     if (features := _training_features(exact, records)) is None:
