@@ -80,11 +80,13 @@ def _write_page(found: Explanation, path: Path) -> None:
     pictures = {
         "contributions": embed_figure(
             partial(figures.plot_contributions, found.contributions, count=_SHOWN_ROWS),
+            "contributions",
             "The bars add up to the step from the baseline to the prediction.",
             (4.4, 4),
         ),
         "graph": embed_figure(
             partial(figures.plot_forest_graph, found.graph),
+            "graph",
             "The most frequent steps, as wide as their counts. A ring is a step from a gene to itself.",
             (6.4, 4.4),
         ),
@@ -92,6 +94,7 @@ def _write_page(found: Explanation, path: Path) -> None:
     if not np.isnan(found.silhouette_percentile):
         pictures["silhouette"] = embed_figure(
             partial(figures.plot_silhouette, found.silhouette, found.training_silhouettes),
+            "silhouette",
             "Each training sample is left out of its own neighbours.",
             (4.4, 2.6),
         )

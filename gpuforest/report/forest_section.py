@@ -10,12 +10,11 @@ from gpuforest.report import figures
 from gpuforest.report.page import embed_figure
 from gpuforest.study import Study
 
-_DRAWN_DRUGS = 3
 _LEVEL = 0.05
 
 
-def forest_section(study: Study, method: str, drugs: pd.Index) -> dict[str, Any]:
-    """Both checks over all `drugs`, and pictures of the first few. Empty for a method without either."""
+def forest_section(study: Study, method: str, drugs: pd.Index, n_drawn: int) -> dict[str, Any]:
+    """Both checks over all `drugs`, and pictures of the first `n_drawn`. Empty for a method without either."""
     checks, edges, predictions = (
         table[table["method"] == method] for table in (study.silhouette_checks, study.edges, study.predictions)
     )
@@ -26,8 +25,8 @@ def forest_section(study: Study, method: str, drugs: pd.Index) -> dict[str, Any]
         p_values = checks[f"{name}_p_value"].dropna().astype(float)
         checks[f"{name}_holds"] = pd.Series(false_discovery_control(p_values) < _LEVEL, p_values.index, float)
     rows, drawn = checks.to_dict("index"), []
-    for drug in [drug for drug in drugs if drug in known][:_DRAWN_DRUGS]:
-        pictures = _pictures(edges[edges["drug"] == drug], predictions[predictions["drug"] == drug])
+    for drug in [drug for drug in drugs if drug in known][:n_drawn]:
+        pictures = _pictures(drug, edges[edges["drug"] == drug], predictions[predictions["drug"] == drug])
         drawn.append(
             {"name": drug, "checks": rows.get(drug), "pictures": pictures, "has_graph": drug in {*edges["drug"]}}
         )
@@ -42,13 +41,15 @@ def forest_section(study: Study, method: str, drugs: pd.Index) -> dict[str, Any]
     }
 
 
-def _pictures(edges: pd.DataFrame, predictions: pd.DataFrame) -> list[str]:
+def _pictures(drug: str, edges: pd.DataFrame, predictions: pd.DataFrame) -> list[str]:
     pictures: list[str] = []
     if len(edges):
         sensitive, resistant = edges[["sensitive_samples", "resistant_samples"]].iloc[0]
         caption = f"The test samples called sensitive ({sensitive:,}) against those called resistant ({resistant:,})."
-        pictures.append(embed_figure(partial(figures.plot_difference_graph, edges), caption, (5.2, 3.9)))
+        pictures.append(
+            embed_figure(partial(figures.plot_difference_graph, edges), f"{drug} graph", caption, (5.2, 3.9))
+        )
     if predictions["silhouette"].notna().any():
         draw = partial(figures.plot_error_against_silhouette, predictions)
-        pictures.append(embed_figure(draw, "Each mark is a test sample.", (4.4, 3.3)))
+        pictures.append(embed_figure(draw, f"{drug} silhouettes", "Each mark is a test sample.", (4.4, 3.3)))
     return pictures

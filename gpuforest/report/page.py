@@ -1,10 +1,13 @@
 """Self-contained HTML pages: the templates, and figures embedded in them."""
 
+import gzip
 import io
 import os
 import warnings
 from base64 import b64encode
 from collections.abc import Callable
+from functools import cache
+from importlib.resources import files
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -14,7 +17,7 @@ from matplotlib.figure import Figure
 
 from gpuforest.engine.atomic import atomic_write
 from gpuforest.io.frames import count
-from gpuforest.report.words import number
+from gpuforest.report.words import number, sentence
 
 _STYLE = {
     "font.size": 9,
@@ -24,30 +27,40 @@ _STYLE = {
     "svg.hashsalt": "gpuforest",  # so that the same figure gives the same bytes
 }
 
-_TEMPLATES = Environment(
-    loader=PackageLoader("gpuforest.report"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_TEMPLATES.filters.update(number=number, counted=count)
+_TEMPLATES = Environment(loader=PackageLoader("gpuforest.report"), autoescape=True, undefined=StrictUndefined)
+_TEMPLATES.filters.update(number=number, counted=count, sentence=sentence)
+
+
+def render(template: str, **context: Any) -> Markup:
+    return Markup(_TEMPLATES.get_template(template).render(context))
 
 
 def write_page(template: str, path: str | os.PathLike[str], **context: Any) -> None:
     """Fill in a template that extends base.html, and write it whole or not at all."""
-    page = _TEMPLATES.get_template(template).render(context)
+    page = render(template, **context)
     with atomic_write(path) as file:
         file.write(page.encode(errors="backslashreplace"))
 
 
-def embed_figure(draw: Callable[..., object], caption: str, size: tuple[float, float] = (4.4, 3.2)) -> Markup:
-    """A <figure> that shows what `draw(ax=...)` draws. `size` is in inches."""
+def packed(content: bytes) -> str:
+    """As text that `unpacked` in page.js reads."""
+    return b64encode(gzip.compress(content, 5, mtime=0)).decode()
+
+
+@cache
+def plotting_library() -> str:
+    """plotly.js from the package plotly, packed."""
+    return packed(files("plotly").joinpath("package_data", "plotly.min.js").read_bytes())
+
+
+def embed_figure(
+    draw: Callable[..., object], name: str, caption: str, size: tuple[float, float] = (4.4, 3.2)
+) -> Markup:
+    """A <figure> that shows what `draw(ax=...)` draws, and is downloaded as `name`. `size` is in inches."""
     with style.context(["default", _STYLE]), warnings.catch_warnings(), io.BytesIO() as image:
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure = Figure(size, layout="constrained")
         draw(ax=figure.add_subplot())
         figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
         encoded = b64encode(image.getvalue()).decode()
-    html = '<figure><img src="data:image/svg+xml;base64,{0}" alt="{1}"><figcaption>{1}</figcaption></figure>'
-    return Markup(html).format(encoded, caption)
+    return render("figure.html", image=encoded, name=name, caption=caption)

@@ -1,65 +1,94 @@
-"""What the report's script draws from. Long columns travel as packed numbers, which a browser reads at once."""
+"""What the report's scripts draw from. Long columns travel as packed numbers, and are unpacked when needed."""
 
-from base64 import b64encode
+import json
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gpuforest.report.words import SCORES, number
+from gpuforest.report.method_report import MethodReport
+from gpuforest.report.page import packed, render
+from gpuforest.report.words import SCORES, Units
 from gpuforest.study import Study
-from gpuforest.study.model.flags import SAMPLE_FLAGS
+from gpuforest.study.model.flags import MEANINGS, SAMPLE_FLAGS
 
-COMPARED = "pcc", "mcc", "mse", "coverage", "efficiency"
-_TOP_GENES = 15
+_PLOTTED_SCORES = ["pcc", "mcc", "coverage", "set_coverage", "efficiency", "tissue_mean_pcc", "pcc_within_tissues"]
+_FOUR_DIGITS = 0xFFFFFC00  # the bits of a float32 that a reader can see. The others would not compress
 
 
-def page_data(study: Study, method: str, predictions: pd.DataFrame, drugs: pd.DataFrame) -> dict[str, Any]:
-    """`predictions` and `drugs` are the method's. Each of the `cells` is samples by drugs, flattened."""
-    samples = predictions.drop_duplicates("sample").set_index("sample")
-
-    def packed(table: pd.DataFrame, values: Any, dtype: str, absent: float = 0) -> str:
-        grid = np.full((len(samples), len(drugs)), absent, dtype)
-        grid[samples.index.get_indexer(table["sample"]), drugs.index.get_indexer(table["drug"])] = values
-        return b64encode(grid.tobytes()).decode()
-
-    words = predictions[["class", "set", "true_class", "flags"]].fillna("").assign(covered=is_covered(predictions))
-    outcomes = words.groupby(list(words), sort=False)
-    rankings = study.rankings[study.rankings["method"] == method]
-    return {
-        "samples": list(samples.index),
+def page_data(study: Study, reports: dict[str, MethodReport], context: dict[str, Any]) -> dict[str, Any]:
+    """`context` is that of the templates."""
+    units, measured = Units(study.settings.response), study.predictions.dropna(subset="truth")
+    samples = study.predictions.drop_duplicates("sample").set_index("sample")
+    grid = _Grid(samples.index, pd.Index(sorted(study.compounds)))
+    shared = {
+        "samples": list(grid.samples),
         "tissues": list(samples["tissue"]) if "tissue" in samples else None,
-        "drugs": _drugs(study, method, drugs),
+        "drugs": list(grid.drugs),
+        "orders": study.ranked_by,
+        "target": 1 - study.settings.alpha,
+        "units": {name: getattr(units, name) for name in ("name", "bracketed", "suffix", "digits")},
+        "isLogDose": units.measure.is_log_dose,
+        "labels": {name: SCORES[name].label for name in _PLOTTED_SCORES},
+        "meanings": MEANINGS,
         "sampleFlags": sorted(SAMPLE_FLAGS),
+        "methods": [_described(report, context) for report in reports.values()],
+    }
+    return {
+        "shared": packed(json.dumps(shared).encode()),
+        "truth": grid.numbers(measured, measured["truth"]),
+        "cells": [_cells(report, grid) for report in reports.values()],
+    }
+
+
+class _Grid:
+    """Packs a column as an array of samples by drugs."""
+
+    def __init__(self, samples: pd.Index, drugs: pd.Index) -> None:
+        self.samples, self.drugs = samples, drugs
+
+    def _filled(self, rows: pd.DataFrame, values: Any, absent: float, dtype: str) -> np.ndarray:
+        cells = np.full((len(self.samples), len(self.drugs)), absent, dtype)
+        cells[self.samples.get_indexer(rows["sample"]), self.drugs.get_indexer(rows["drug"])] = values
+        return cells
+
+    def numbers(self, rows: pd.DataFrame, values: Any) -> str:
+        bits = self._filled(rows, values, np.nan, "<f4").view("<u4")
+        return packed(((bits + 0x200) & _FOUR_DIGITS).tobytes())
+
+    def codes(self, rows: pd.DataFrame, values: Any) -> str:
+        return packed(self._filled(rows, values, 0, "<i2").tobytes())
+
+
+def _cells(report: MethodReport, grid: _Grid) -> dict[str, Any]:
+    rows, rankings = report.predictions, report.own(report.study.rankings)
+    words = rows[["class", "set", "true_class", "flags", "covered"]].fillna("")
+    numbers = {name: rows[name] for name in ("prediction", "lower", "upper")}
+    numbers["percentile"] = rows["percentile"].round()
+    numbers["threshold"] = rows["threshold"] if "threshold" in rows else rows["drug"].map(report.drugs["threshold"])
+    if "probability" in rows:
+        numbers["probability"] = rows["probability"].round(2)
+    return {
+        "numbers": {name: grid.numbers(rows, values) for name, values in numbers.items()},
         "outcomes": [None, *words.drop_duplicates().to_dict("records")],
-        "cells": {
-            name: packed(predictions, predictions[name], "<f4", np.nan)
-            for name in ("truth", "prediction", "lower", "upper", "percentile")
+        "outcomeOf": grid.codes(rows, words.groupby(list(words), sort=False).ngroup() + 1),
+        # A drug that is not listed has a negative rank.
+        "ranks": {
+            by: grid.codes(own, own["rank"].where(own["effective"], -own["rank"])) for by, own in rankings.groupby("by")
         },
-        "outcomeOf": packed(predictions, outcomes.ngroup() + 1, "<u2"),
-        "ranks": {by: packed(own, own["rank"], "<u2") for by, own in rankings.groupby("by")},
     }
 
 
-def is_covered(predictions: pd.DataFrame) -> pd.Series:
-    return predictions["truth"].between(predictions["lower"], predictions["upper"])
-
-
-def _drugs(study: Study, method: str, drugs: pd.DataFrame) -> list[dict[str, Any]]:
-    described = {
-        drug.Index: {
-            "name": drug.Index,
-            "thresholds": sorted({own for own in (drug.threshold, drug.resistant_threshold) if np.isfinite(own)}),
-            "flags": drug.flags,
-            "genes": [],
-            "methods": [],
+def _described(report: MethodReport, context: dict[str, Any]) -> dict[str, Any]:
+    drugs = [
+        {
+            "name": name,
+            "thresholds": sorted({own for own in (row["threshold"], row["resistant_threshold"]) if np.isfinite(own)}),
+            "flags": row["flags"],
+            "genes": [gene["gene"] for gene in row["genes"]],
+            "scores": {key: round(row[key], 4) for key in _PLOTTED_SCORES if np.isfinite(row.get(key, np.nan))},
+            "markup": render("study/drug_details.html", report=report, name=name, drug=row, **context),
         }
-        for drug in drugs.itertuples()
-    }
-    genes = study.genes[study.genes["method"] == method].groupby("drug").head(_TOP_GENES)
-    for gene in genes.itertuples():
-        described[gene.drug]["genes"].append([gene.gene, round(gene.importance, 4), gene.direction])
-    for row in study.metrics[study.metrics["drug"].isin(drugs.index)].to_dict("records"):
-        scores = [number(row[name], SCORES[name].form) for name in COMPARED]
-        described[row["drug"]]["methods"].append([row["method"], *scores])
-    return list(described.values())
+        for name, row in report.by_drug.items()
+    ]
+    return {"name": report.method, "drugs": drugs}

@@ -1,7 +1,12 @@
 """The names of scores and measures, and how their values are written."""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpuforest.measures import Measure
 
 
 class Score(NamedTuple):
@@ -15,33 +20,55 @@ _SHARE, _CORRELATION, _AMOUNT = ".0%", ".2f", ".3g"
 SCORES = {
     "samples": Score("Samples", ",.0f", "The test samples that have both a measurement and a prediction."),
     "pcc": Score(
-        "PCC", _CORRELATION, "Pearson's correlation of predicted with measured responses: 0 is chance, 1 perfect."
+        "Correlation (PCC)",
+        _CORRELATION,
+        "How closely the predicted responses follow the measured ones, by Pearson: 0 is chance, and 1 is perfect.",
     ),
-    "mcc": Score("MCC", _CORRELATION, "Matthews' correlation of called with true classes: 0 is chance, 1 perfect."),
-    "mse": Score("MSE", _AMOUNT, "The mean squared error of the predictions. Lower is better."),
+    "mcc": Score(
+        "Agreement of calls (MCC)",
+        _CORRELATION,
+        "How well calls of sensitive or resistant agree with the truth, by Matthews: 0 is chance, and 1 is perfect.",
+    ),
+    "mse": Score("Squared error (MSE)", _AMOUNT, "The mean squared error of the predictions. Lower is better."),
     "mae": Score("MAE", _AMOUNT),
     "scc": Score("SCC", _CORRELATION),
     "mse_sensitive": Score("MSE of sensitive samples", _AMOUNT),
     "mse_resistant": Score("MSE of resistant samples", _AMOUNT),
     "gain_over_mean": Score(
-        "Gain over mean",
+        "Error removed",
         _SHARE,
-        "How much smaller the squared error is than if every sample got the drug's mean response in training. "
+        "How much smaller the squared error is than if every sample got the drug's average response in training. "
         "At 0% or less, the model adds nothing.",
     ),
     "sensitive_share": Score("Truly sensitive", _SHARE, "The share of the test samples that were measured sensitive."),
-    "sensitivity": Score("Sensitivity", _SHARE, "The share of the sensitive samples that were called sensitive."),
-    "specificity": Score("Specificity", _SHARE, "The share of the other samples that were not called sensitive."),
-    "coverage": Score("Interval coverage", _SHARE, "The share of the intervals that hold the measured response."),
+    "sensitivity": Score(
+        "Sensitive ones found", _SHARE, "The sensitivity: the share of the sensitive samples that were called so."
+    ),
+    "specificity": Score(
+        "Others ruled out", _SHARE, "The specificity: the share of the other samples that were not called sensitive."
+    ),
+    "coverage": Score(
+        "Within the interval",
+        _SHARE,
+        "The coverage: the share of the measurements that fell within the range that was predicted for them.",
+    ),
     "width": Score("Interval width", _AMOUNT, "The mean distance between an interval's ends. Narrower is better."),
     "relative_width": Score("Width over range", _SHARE),
-    "set_coverage": Score("Set coverage", _SHARE, "The share of the sets that hold the true class."),
-    "efficiency": Score("Efficiency", _SHARE, "The share of the sets that name exactly one class. Higher is better."),
+    "set_coverage": Score(
+        "Within the set", _SHARE, "The share of the samples whose true class was among those not ruled out."
+    ),
+    "efficiency": Score(
+        "Sure calls", _SHARE, "The efficiency: the share of the samples for which every other class was ruled out."
+    ),
     "tissue_mean_pcc": Score(
-        "Tissue-mean PCC", _CORRELATION, "The PCC of giving each sample its tissue's mean response in training."
+        "Correlation from tissue alone",
+        _CORRELATION,
+        "The correlation that comes from giving each sample its tissue's average response in training.",
     ),
     "pcc_within_tissues": Score(
-        "PCC within tissues", _CORRELATION, "The PCC that remains when the differences between tissues are taken out."
+        "Correlation within tissues",
+        _CORRELATION,
+        "The correlation that remains when the differences between tissues are taken out.",
     ),
 }
 
@@ -70,3 +97,52 @@ def number(value: float, form: str = _CORRELATION) -> str:
     if math.isnan(value):
         return "\N{EN DASH}"
     return format(value, f"z{form}").replace("inf", "\N{INFINITY}").replace("-", "\N{MINUS SIGN}")
+
+
+def sentence(clause: str) -> str:
+    return f"{clause[:1].upper()}{clause[1:]}."
+
+
+@dataclass(frozen=True)
+class Units:
+    """A measure as its readers think of it. The logarithm of an IC50 becomes a concentration."""
+
+    measure: Measure
+
+    @property
+    def name(self) -> str:
+        return "IC50" if self.measure.is_log_dose else self.measure.label
+
+    @property
+    def suffix(self) -> str:
+        return "\N{NO-BREAK SPACE}\N{MICRO SIGN}M" * self.measure.is_log_dose
+
+    @property
+    def bracketed(self) -> str:
+        """What follows a heading."""
+        return self.suffix and f" ({self.suffix.strip()})"
+
+    @property
+    def digits(self) -> int:
+        return 2 if self.measure.is_log_dose else 3
+
+    @property
+    def sensitive_side(self) -> str:
+        return "below" if self.measure.sign > 0 else "above"
+
+    def value(self, responses: Any) -> Any:
+        with np.errstate(over="ignore"):
+            return np.exp(responses) if self.measure.is_log_dose else responses
+
+    def written(self, response: float) -> str:
+        """Without the suffix."""
+        return number(float(f"{self.value(response):.{self.digits}g}"), ",g")
+
+    def change(self, difference: float) -> str:
+        """A difference between two responses, which for concentrations is a factor."""
+        if self.measure.is_log_dose and not math.isnan(difference):
+            return f"\N{MULTIPLICATION SIGN}{number(self.value(difference))}"
+        return number(difference, ".2g")
+
+    def amount(self, response: float) -> str:
+        return self.written(response) + self.suffix

@@ -38,7 +38,7 @@ def test_the_files_agree_with_predict_and_keep_names_as_text(run, screen):
     assert list(mates["response"]) == list(screen.responses["Alphanib"][mates.index])
     page = " ".join(Path("a/why/explanation.html").read_text("utf-8").split())
     assert f"Its forest makes {answer['forest_share']:.0%} of" in page
-    assert (page.count("<img"), page.count("<script"), page.count("<i>")) == (3, 0, 0)
+    assert (page.count("<img"), page.count("<script"), page.count("<i>")) == (3, 1, 0)
 
 
 def test_nothing_is_overwritten(run, screen):

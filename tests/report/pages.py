@@ -1,16 +1,11 @@
 """Small studies, and ways to read their reports."""
 
-import json
-import os
 import re
-import shutil
-import subprocess
 from functools import cache
 from html import unescape
 
 import numpy as np
 import pandas as pd
-import pytest
 from sklearn.neighbors import KNeighborsRegressor
 
 from gpuforest.datasets import make_screen
@@ -21,7 +16,7 @@ SCREEN = make_screen(400, 30)
 QUICK = {"trees": 20, "genes": 8, "tune": False, "n_jobs": 1}
 
 SCRIPT, QUOTES = "</script><script>document.title='run'</script>", "\"'><img src=x onerror=alert(1)> &amp; <!--"
-MATHS, FOREIGN = r"_$\frac{x$ {{7*7}}", "β-ラパコン"
+MATHS, FOREIGN = r"_$\frac{x$ {{7*7}} %{x}", "β-ラパコン"
 
 
 def study_of(responses=SCREEN.responses, features=SCREEN.features, **options):
@@ -59,24 +54,3 @@ def rows_of(markup):
     rows = re.findall(r"<tr.*?</tr>", markup.partition("</table>")[0], re.DOTALL)
     header, *body = ([text_of(cell) for cell in re.findall(r"<t[hd]\b.*?</t[hd]>", row, re.DOTALL)] for row in rows)
     return {row[0]: dict(zip(header, row, strict=True)) for row in body}
-
-
-def in_browser(page, steps, folder):
-    """What the JavaScript `steps` return, when they run after the page's own script."""
-    browser = shutil.which("chromium") or pytest.skip("chromium is not installed")
-    probe = f"""<script type="module">
-        const one = (selector) => document.querySelector(selector);
-        const all = (selector) => [...document.querySelectorAll(selector)];
-        const texts = (selector) => all(selector).map((node) => node.textContent);
-        const set = (selector, values, event) => Object.assign(one(selector), values).dispatchEvent(new Event(event));
-        document.body.textContent = JSON.stringify((() => {{ {steps} }})());
-    </script>"""
-    (folder / "probed.html").write_text(page.replace("</body>", probe + "</body>"), "utf-8")
-    flags = [
-        *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
-        *("--disable-component-update", "--disable-sync", f"--user-data-dir={folder / 'profile'}", "--dump-dom"),
-        *["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0),
-    ]
-    command = [browser, *flags, (folder / "probed.html").as_uri()]
-    dom = subprocess.run(command, capture_output=True, check=True, encoding="utf-8", timeout=120).stdout
-    return json.loads(unescape(dom.partition("<body>")[2].partition("</body>")[0]))

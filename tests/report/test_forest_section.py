@@ -31,7 +31,7 @@ def test_the_report_says_what_the_silhouettes_show(tmp_path):
     assert "with the silhouette for 1 of 4 drugs, and falls for 3." in text_of(section)
     assert section.count("<img") == 6
     assert "<script" not in section
-    assert not section_of(page_of(study, tmp_path, method=MATHS), "forests")
+    assert "has no forests" in section_of(page_of(study, tmp_path, method=MATHS), "forests")
 
 
 def test_a_dense_graph_shows_its_strongest_edges_with_labels_apart(ax):

@@ -1,7 +1,5 @@
 import re
-from base64 import b64decode
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -29,15 +27,24 @@ def test_the_table_of_drugs_holds_the_scores_of_the_predictions(page):
     own = awkward_study().predictions.query("method == 'morgoth' and drug == @pages.SCRIPT").dropna(subset="truth")
     covered = (own["lower"] <= own["truth"]) & (own["truth"] <= own["upper"])
     assert rows[pages.SCRIPT]["Samples"] == str(len(own))
-    assert rows[pages.SCRIPT]["PCC"] == f"{np.corrcoef(own['truth'], own['prediction'])[0, 1]:.2f}"
-    assert rows[pages.SCRIPT]["Interval coverage"] == f"{covered.mean():.0%}"
-    assert rows["Flat"]["PCC"] == "\N{EN DASH}"
+    assert rows[pages.SCRIPT]["Correlation (PCC)"] == f"{np.corrcoef(own['truth'], own['prediction'])[0, 1]:.2f}"
+    assert rows[pages.SCRIPT]["Within the interval"] == f"{covered.mean():.0%}"
+    assert rows["Flat"]["Correlation (PCC)"] == "\N{EN DASH}"
     assert not re.search(r"\bnan\b", text_of(page.partition("<main>")[2].partition("</main>")[0]), re.IGNORECASE)
+
+
+def test_coverage_by_class_counts_every_case_once(page):
+    rows = rows_of(section_of(page, "uncertainty"))
+    cases = awkward_study().predictions.query("method == 'morgoth'").dropna(subset="truth")
+    for name, own in cases.groupby("true_class"):
+        assert rows[f"Truly {name}"]["Cases"] == str(len(own))
+        assert rows[f"Truly {name}"]["Within the interval"] == f"{own.eval('lower <= truth <= upper').mean():.0%}"
+        assert rows[f"Truly {name}"]["Within the set"] == f"{own['set'].str.contains(name).mean():.0%}"
 
 
 def test_drugs_without_skill_are_counted_marked_explained_and_last(page):
     drugs = section_of(page, "drugs")
-    assert list(rows_of(drugs))[-2:] == re.findall(r'class="useless"><th><button>(\w+)', drugs) == ["Noise", "Flat"]
+    assert list(rows_of(drugs))[-2:] == re.findall(r'class="useless">\s*<th.*?><a.*?>(\w+)', drugs) == ["Noise", "Flat"]
     assert "2 of 5 drugs show no skill" in text_of(page)
     assert "not clearly better than the drug's mean response" in text_of(drugs)
 
@@ -48,9 +55,7 @@ def test_the_page_stands_alone_and_names_stay_text(page):
     assert not re.search("<i>|<img src=x|<!--", page)
     assert {pages.SCRIPT, pages.QUOTES, pages.FOREIGN} < set(rows_of(section_of(page, "drugs")))
     assert set(rows_of(section_of(page, "tissues"))) == {pages.SCRIPT, pages.MATHS, "skin"}
-    figure = b64decode(re.search(r'base64,([^"]*)', section_of(page, "methods"))[1])
-    labels = {text.strip("\N{ZERO WIDTH SPACE}") for text in ElementTree.fromstring(figure).itertext()}
-    assert {pages.MATHS, pages.SCRIPT + pages.FOREIGN} < labels
+    assert {pages.MATHS, pages.SCRIPT + pages.FOREIGN} < set(rows_of(section_of(page, "methods")))
 
 
 def test_the_record_is_shown_and_a_saved_study_gives_the_same_page(page, tmp_path):
@@ -72,31 +77,32 @@ def test_the_summary_admits_that_tissue_explains_everything(tmp_path):
     samples = pd.DataFrame({"tissue": np.where(is_blood, "blood", "lung")}, ids)
     responses = pd.DataFrame({"A": 0.7 - 0.4 * is_blood + random.normal(0, 0.05, len(ids))}, ids)
     summary = summary_of(study_of(responses, SCREEN.features + is_blood[:, None], samples=samples), tmp_path)
-    assert "The models beat the drug means." in summary
-    assert "The tissue means do" in summary
-    assert "1 drug (lower" in summary
-    assert "Ranked by" not in summary
+    assert "each drug's average? Yes." in summary
+    assert "than the tissue does? No" in summary
+    assert "of 1 drug for" in summary
+    assert "ranking by" not in summary
 
 
 def test_the_summary_credits_real_skill(page):
     summary = text_of(section_of(page, "summary"))
-    assert "The models beat the tissue means." in summary
-    assert "falls short" not in summary
+    assert "than the tissue does? Yes." in summary
+    assert "too narrow" not in summary
     assert "clinical decisions" in page
 
 
 def test_shuffled_responses_do_not_beat_the_drug_means(tmp_path):
     study = study_of(SCREEN.responses[["Alphanib", "Betamab"]], permute="responses")
     page = page_of(study, tmp_path, method="morgoth_permuted_responses")
-    assert "The drug means do" in text_of(page)
-    assert list(rows_of(section_of(page, "methods"))) == ["morgoth", "morgoth_permuted_responses shuffled"]
+    assert "each drug's average? No" in text_of(section_of(page, "summary"))
+    assert "from shuffled responses? Yes." in text_of(page.partition('<template data-method="morgoth">')[2])
+    assert list(rows_of(section_of(page, "methods"))) == ["morgoth", "morgoth_permuted_responses"]
 
 
 def test_an_evaluation_says_what_it_left_out_and_that_coverage_fails(tmp_path):
     responses = SCREEN.responses[["Alphanib", "Betamab"]].fillna(0.5)
     panel = fit_panel(SCREEN.features[:250], responses, measure="viability", threshold=0.5, trees=20, genes=8)
     page = text_of(page_of(evaluate(panel, SCREEN.features[200:], responses + 0.25), tmp_path))
-    for words in "from outside data", "Left out 50 samples", "Coverage falls short", "gpuforest recalibrate":
+    for words in "from outside data", "Left out 50 samples", "too narrow", "gpuforest recalibrate":
         assert words in page
 
 
@@ -105,7 +111,7 @@ def test_every_sample_is_tested_in_several_rounds(split, words, tmp_path):
     samples = pd.DataFrame({"tissue": np.resize(["skin", "lung"], 400)}, SCREEN.features.index)
     summary = summary_of(study_of(SCREEN.responses[["Alphanib"]].fillna(0.5), split=split, samples=samples), tmp_path)
     assert f"400 samples {words}" in summary
-    assert ("tissue means" in summary) == (split == "cv")
+    assert ("than the tissue does" in summary) == (split == "cv")
 
 
 def test_one_test_sample_and_a_drug_that_it_lacks(tmp_path):
@@ -117,8 +123,7 @@ def test_one_test_sample_and_a_drug_that_it_lacks(tmp_path):
         "Alphanib": "1",
         "Betamab": "0",
     }
-    assert "No correlation can be given" in page
-    assert "The models beat" not in page
+    assert "average? Not clearly." in text_of(section_of(page, "summary"))
 
 
 def test_the_commands_write_the_report_and_a_rerun_writes_it_again(tmp_path, monkeypatch):
@@ -143,6 +148,7 @@ def test_the_commands_write_the_report_and_a_rerun_writes_it_again(tmp_path, mon
 
 def test_out_of_bag_calibration_promises_nothing_and_counts_no_sample_twice(tmp_path):
     responses = SCREEN.responses[["Alphanib"]]
-    crossed, split = (summary_of(study_of(responses, calibration=how), tmp_path) for how in ("out_of_bag", "split"))
-    assert "and was calibrated out of bag." in crossed and "does not guarantee" in crossed
+    studies = (study_of(responses, calibration=how) for how in ("out_of_bag", "split"))
+    crossed, split = (text_of(section_of(page_of(study, tmp_path), "run")) for study in studies)
+    assert "were calibrated on" not in crossed and "does not guarantee" in crossed
     assert re.search(r"calibrated on \d+ more", split) and "does not guarantee" not in split

@@ -31,7 +31,7 @@ def test_spreads_show_each_drug_the_mean_and_the_pooled_score(ax):
 
 def test_several_scores_get_a_strip_each(ax):
     figures.plot_score_spread(METRICS[:3], ["pcc", "mse_sensitive"], ax=ax)
-    assert row_names(ax) == ["PCC", "MSE of sensitive samples"]
+    assert row_names(ax) == ["Correlation (PCC)", "MSE of sensitive samples"]
     assert_allclose(points(ax, "mean")[:, 0], [0.4, 2])
 
 

@@ -1,0 +1,152 @@
+"""What a study's report says of one method."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from gpuforest.report import verdicts
+from gpuforest.report.forest_section import forest_section
+from gpuforest.study import Study
+from gpuforest.study.data.settings import SPLITS
+from gpuforest.study.methods import PERMUTATIONS, description_of
+from gpuforest.study.model.flags import SAMPLE_FLAGS, Flag, flags_in, has_flag, meanings_in
+
+_TOP_GENES = 15
+
+
+@dataclass
+class MethodReport:
+    """What the templates read."""
+
+    study: Study
+    method: str
+    is_opening: bool  # whether the page opens with this method
+
+    def own(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table[table["method"] == self.method]
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        rows = self.own(self.study.predictions)
+        return rows.assign(covered=rows["truth"].between(rows["lower"], rows["upper"]))
+
+    @cached_property
+    def scored(self) -> pd.DataFrame:
+        return self.predictions.dropna(subset=["truth", "prediction"])
+
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
+        return self.own(self.study.metrics)
+
+    @cached_property
+    def drugs(self) -> pd.DataFrame:
+        """By drug, the best first and those without skill last. A drug that no test sample had has no scores."""
+        models = self.own(self.study.findings.models).groupby("drug")[["threshold", "resistant_threshold"]].mean()
+        table = models.join(self.metrics.set_index("drug").drop(columns=list(models))).fillna({"samples": 0})
+        raised = self.predictions.groupby("drug")["flags"].first()
+        flags = table["flags"].fillna(raised).fillna("")
+        table["no_skill"] = has_flag(flags, Flag.NO_SKILL)
+        table["flags"] = [[flag for flag in flags_in([cell]) if flag not in SAMPLE_FLAGS] for cell in flags]
+        return table.sort_values(["no_skill", "pcc"], ascending=[True, False], kind="stable")
+
+    @cached_property
+    def by_drug(self) -> dict[str, dict[str, Any]]:
+        """The rows of `drugs`, each with its top `genes`."""
+        rows = {drug: row | {"genes": []} for drug, row in self.drugs.to_dict("index").items()}
+        for gene in self.own(self.study.genes).groupby("drug").head(_TOP_GENES).to_dict("records"):
+            rows[gene["drug"]]["genes"].append(gene)
+        return rows
+
+    @cached_property
+    def mean(self) -> dict[str, Any]:
+        """Each score's mean over the drugs."""
+        return self.own(self.study.summary).set_index("scope").loc["mean"].to_dict()
+
+    @cached_property
+    def pooled(self) -> dict[str, Any]:
+        """The scores of all predictions together."""
+        return self.own(self.study.summary).set_index("scope").loc["pooled"].to_dict()
+
+    @property
+    def shuffled(self) -> str | None:
+        """What was shuffled, if this is a permutation baseline."""
+        return next((what for what in PERMUTATIONS if self.method.endswith(f"_permuted_{what}")), None)
+
+    @property
+    def split(self) -> str:
+        split = self.study.record["settings"]["split"]
+        return split if split in (*SPLITS, "outside") else "given"
+
+    @property
+    def description(self) -> str:
+        return description_of(self.method)
+
+    @property
+    def is_cross_fitted(self) -> bool:
+        return self.study.settings_of(self.method).calibration == "out_of_bag"
+
+    @property
+    def target(self) -> float:
+        return 1 - self.study.settings.alpha
+
+    @cached_property
+    def meanings(self) -> dict[Flag, str]:
+        """Of the flags that occur."""
+        return meanings_in([*self.metrics["flags"], *self.predictions["flags"].unique()])
+
+    @property
+    def flagged_samples(self) -> dict[Flag, list[str]]:
+        flags, samples = self.predictions["flags"], self.predictions["sample"]
+        return {flag: list(samples[has_flag(flags, flag)].unique()) for flag in self.meanings if flag in SAMPLE_FLAGS}
+
+    def against(self, baseline: str) -> verdicts.Verdict:
+        return verdicts.against_baseline(self.scored, baseline)
+
+    def against_method(self, other: "MethodReport") -> verdicts.Verdict:
+        """On the predictions that both made."""
+        theirs = other.scored[["sample", "drug", "prediction"]].rename(columns={"prediction": "theirs"})
+        return verdicts.against_baseline(self.scored[["sample", "drug", "truth", "prediction"]].merge(theirs), "theirs")
+
+    @cached_property
+    def _n_calibration(self) -> float:
+        return self.own(self.study.findings.models).groupby("drug")["calibration"].sum().median()
+
+    def falls_short(self, rows: pd.DataFrame) -> bool:
+        return verdicts.falls_short(rows["covered"], rows["sample"], self.target, self._n_calibration)
+
+    @cached_property
+    def sensitive_fall_short(self) -> bool:
+        return self.falls_short(self.scored[self.scored["true_class"] == "sensitive"])
+
+    @cached_property
+    def tissues(self) -> list[dict[str, Any]]:
+        """The largest tissue first; none without tissues. The PCC is a mean over drugs, and the rest is pooled."""
+        if "tissue" not in self.scored:
+            return []
+        table = self.own(self.study.tissue_metrics)
+        by_tissue, pooled = table.groupby("tissue"), ["coverage", "set_coverage", "width"]
+        totals = table[pooled].mul(table["samples"], axis=0).groupby(table["tissue"]).sum()
+        scores = totals.div(by_tissue["samples"].sum(), axis=0).assign(pcc=by_tissue["pcc"].mean())
+        rows = [
+            {"name": name, "samples": own["sample"].nunique(), "short": self.falls_short(own), **scores.loc[name]}
+            for name, own in self.scored.groupby("tissue")
+        ]
+        return sorted(rows, key=lambda row: -row["samples"])
+
+    @cached_property
+    def rankings(self) -> dict[str, dict[str, dict[str, Any]]]:
+        """The ranking metrics by order and kind of list; none if there is nothing to rank."""
+        if len({self.study.compounds[drug] for drug in self.metrics["drug"]}) < 2:
+            return {}
+        table = self.own(self.study.ranking_metrics)
+        return {by: own.set_index("list").to_dict("index") for by, own in table.groupby("by", sort=False)}
+
+    def ranking_verdict(self, by: str, score: str) -> verdicts.Verdict:
+        own = self.own(self.study.sample_metrics)
+        return verdicts.against_drug_means(own[own["by"] == by], score)
+
+    @cached_property
+    def forests(self) -> dict[str, Any]:
+        return forest_section(self.study, self.method, self.drugs.index, n_drawn=3 if self.is_opening else 1)
