@@ -8,7 +8,7 @@ import pandas as pd
 
 from gpuforest.io.files.numbers import number_column
 from gpuforest.io.files.opening import FilePath, open_grid
-from gpuforest.io.frames import TableError, composed, drug_facts, name_some, note, place_of, source_of
+from gpuforest.io.frames import TableError, composed, drug_facts, means_by, name_some, note, place_of, source_of
 from gpuforest.io.limits import WIDEST
 from gpuforest.io.matching.names import (
     DRUG_NAMES,
@@ -200,7 +200,7 @@ def without_replicates(points: pd.DataFrame, key: list[str]) -> pd.DataFrame:
     """The mean of the rows that agree in `key`."""
     if not (is_repeat := points.duplicated(key)).any():
         return points
-    means = points.groupby(key, sort=False, as_index=False).mean().astype(points.dtypes[key].to_dict())
+    means = means_by(points, key).reset_index().astype(points.dtypes[key].to_dict())
     repeated = len(points[is_repeat].drop_duplicates(key))
     note(source_of(points), f"took the mean of replicates, for {repeated:,} of {len(means):,} responses")
     means.attrs = points.attrs

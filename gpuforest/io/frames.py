@@ -89,9 +89,15 @@ def labelled(values: np.ndarray, samples: Collection[str], names: Collection[str
     return table
 
 
+def means_by(table: pd.DataFrame, key: Any) -> pd.DataFrame:
+    """The mean of equal values is exactly that value, so that a bound stays one."""
+    groups = table.groupby(key, sort=False)
+    return groups.mean().clip(groups.min(), groups.max())
+
+
 def _means(values: np.ndarray, labels: pd.Index, kind: str, source: str) -> tuple[np.ndarray, pd.Index]:
     is_repeated, is_first = labels.duplicated(keep=False), ~labels.duplicated()
-    means = pd.DataFrame(values[is_repeated]).groupby(labels[is_repeated].to_numpy(), sort=False).mean()
+    means = means_by(pd.DataFrame(values[is_repeated]), labels[is_repeated].to_numpy())
     note(source, f"took the mean for {kind} that repeat ({len(means):,}): {name_some(means.index, 3)}")
     combined = values[is_first]
     combined[is_repeated[is_first]] = means.to_numpy()

@@ -52,7 +52,7 @@ def read_gene_names(path: FilePath, *, options: ReadOptions | None = None) -> li
         text = grid.text_table(sorted({0, *grid.text_columns}))
         labels = [*(name for header in grid.headers for name in header), *text[gene_candidates(text)].to_numpy().flat]
     if isinstance(content, Text) and content.separator == " " and len(next(content.fields([len(content) - 1]))) <= 3:
-        labels += map(str.strip, content.records.to_pylist())  # a list of names that hold spaces
+        labels += map(" ".join, content.fields())  # a list of names that hold spaces
     labels = [label for label in labels if label and not GENE_COLUMN.fullmatch(label)]
     names = dict.fromkeys(name for label in labels for name in spellings_of(label))
     if not names:

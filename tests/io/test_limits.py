@@ -47,6 +47,11 @@ def test_the_range_of_doses_is_each_drugs_widest(saved):
     assert limits(pd.DataFrame({"A": [1.0]})) == {"A": [NAN] * 4}
 
 
+@pytest.mark.parametrize("content", ["sample,A\n" + "s1,>0.1\n" * 3, "sample,drug,response\n" + "s1,A,>0.1\n" * 3])
+def test_equal_bounds_have_exactly_that_mean(saved, content):
+    assert io.read_responses(saved(content), "low").loc["s1", "A"] == 0.1
+
+
 def test_limits_survive_replicates_joins_and_new_ids(saved):
     lab = saved("sample,drug,ln_ic50\n11,A,>2\n11,A,1\n12,A,<-3\n", "lab.csv")
     joined = io.numeric_table(io.read_responses([saved(GDSC, "gdsc.csv"), lab], "ln_ic50"), "responses")

@@ -84,14 +84,6 @@ def test_both_spellings_of_an_accent_are_one_drug_or_tissue(saved):
     assert set(io.read_samples(saved(f"sample,tissue\ns1,{apart}\ns2,{whole}\n"))["tissue"]) == {whole}
 
 
-def test_no_encoding_is_guessed_and_windows_1252_is_told(saved, caplog):
-    with pytest.raises(io.TableError, match="Save it as CSV in UTF-8"):
-        io.read_features(saved("sample,A\n細胞、株,1\n細胞あいう,2\n".encode("shift_jis")))
-    with caplog.at_level(logging.INFO, "gpuforest.io"):
-        assert list(io.read_features(saved("sample,A\nMüller,1\n".encode("cp1252"))).index) == ["Müller"]
-    assert "read as Windows-1252" in caplog.text
-
-
 @pytest.mark.parametrize(
     ("features", "responses", "column"),
     [

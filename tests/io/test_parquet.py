@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 
 from gpuforest.io import TableError, read_features, read_samples, read_table, read_text_table
@@ -47,6 +48,17 @@ def test_what_is_no_number_is_named(tmp_path, cells, message):
     pd.DataFrame({"id": ["s1", "s2"], "a": cells}).to_parquet(tmp_path / "a.parquet")
     with pytest.raises(TableError, match=message):
         read_table(tmp_path / "a.parquet")
+
+
+def test_columns_that_a_model_lacks_are_not_read(tmp_path):
+    pd.DataFrame({"id": ["s1"], "A": [1.5], "B": [2.5]}).to_parquet(path := tmp_path / "a.parquet")
+    damaged = pq.read_metadata(path).row_group(0).column(2)
+    with path.open("r+b") as file:
+        file.seek(damaged.dictionary_page_offset)
+        file.write(b"\xff" * damaged.total_compressed_size)
+    assert read_features(path, genes=["A"]).to_dict() == {"A": {"s1": 1.5}}
+    with pytest.raises(TableError, match="not a complete Parquet file"):
+        read_features(path)
 
 
 def test_a_broken_file_is_named(saved):

@@ -65,6 +65,24 @@ def test_every_spelling_gives_the_same_table(read, spelling):
     np.testing.assert_array_equal(table, VALUES)
 
 
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1252", ["Müller"]),
+        ("cp1252", ["Dabemoé", "5 µM"]),
+        ("cp1251", ["Иванов", "кожа"]),
+        ("mac_roman", ["Müller"]),
+        ("mac_roman", ["tête et cou", "São Paulo"]),
+        ("shift_jis", ["細胞、株", "細胞あいう"]),
+    ],
+)
+def test_a_few_names_far_down_show_the_encoding_which_is_told(read, caplog, encoding, names):
+    caplog.set_level("INFO", "gpuforest.io")
+    ids = [*(f"s{number}" for number in range(3000)), *names]
+    assert list(read(pd.DataFrame(0.5, ids, range(20)).to_csv().encode(encoding)).index) == ids
+    assert f"as in {names[0]!r}" in caplog.text
+
+
 def test_gzip(read):
     np.testing.assert_array_equal(read(gzip.compress(CLEAN.encode()), "table.csv.gz"), VALUES)
 
@@ -111,7 +129,7 @@ def test_columns_that_are_not_asked_for_may_hold_anything(read):
         ("id,a,a\ns1,1,2\n", "repeats the column name 'a'"),
         ("id,a,b\n\ns1,1,2\ns2,3,high\n", "line 4, column 'b': 'high'"),
         ("id,a\ns1,1_2\ns2,3\n", "line 2, column 'a': '1_2'"),
-        ("id,a,b\ns1,1,2\ns2,-Inf,2\n", "line 3, column 'a': '-inf'"),
+        ("id,a,b\ns1,1,2\ns2,-Inf,2\n", "line 3, column 'a': '-Inf'"),
         ("id,a,b\ns1,1,2\ns2,3\n", "line 3 has 2 fields"),
         ("id,a,b\ns1,1,2\ns2,3,4,5\n", "line 3 has 4 fields"),
         ("key,a,b\ns1,1,2,\ns2,3,4,\n", "all end in an empty field"),

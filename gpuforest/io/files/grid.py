@@ -12,10 +12,9 @@ import pyarrow.compute as pc
 
 from gpuforest.io.files.delimited import Positions, Text
 from gpuforest.io.files.header import find_layout
-from gpuforest.io.files.numbers import NumberParser, holds_text, like_numbers, without_bounds
-from gpuforest.io.frames import TableError, composed, not_a_number, unique_labels
+from gpuforest.io.files.numbers import holds_text, like_numbers, parse_numbers
+from gpuforest.io.frames import TableError, composed, unique_labels
 
-_CELLS_AT_ONCE = 1 << 18
 _ROWS_PROBED = 5
 
 
@@ -75,42 +74,34 @@ class Grid(ABC):
         table.attrs.update(source=self.source, separator=self.separator)
         return table
 
-    def numbers(self, rows: Positions, columns: Positions, sides: np.ndarray | None = None) -> np.ndarray:
-        """(rows, columns), finite or NaN. With `sides`, bounds such as `>8` are numbers too, and are marked there."""
-        if not len(rows) or not len(columns):
-            return np.empty((len(rows), len(columns)))
-        values = None if self.separator == ";" else self._plain_numbers(rows, columns)  # 1.234 may be thousands there
-        values = self._spelled_numbers(rows, columns, sides) if values is None else values
-        if np.isinf(values).any():
-            row, column = np.argwhere(np.isinf(values))[0]
-            raise not_a_number(self.place(rows[row]), self.names[columns[column]], str(values[row, column]))
-        return values
+    def numbers(
+        self, rows: Positions, columns: Positions, may_be_bounds: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """(rows, columns) of numbers and of their sides, as `parse_numbers` gives them."""
+        values = np.empty((len(rows), len(columns)))
+        if not values.size or (self.separator != ";" and self._fill(values, rows, columns)):  # there 1.234 may be 1234
+            return values, np.zeros(values.shape, np.int8)
+        table = self._read(rows, columns, pa.large_string())
+        cells = pa.concat_arrays([chunk for column in table.columns for chunk in column.chunks])
 
-    def _plain_numbers(self, rows: Positions, columns: Positions) -> np.ndarray | None:
+        def locate(cell: int) -> tuple[str, str]:
+            return self.place(rows[cell % len(rows)]), self.names[columns[cell // len(rows)]]
+
+        values, sides = parse_numbers(cells, self.separator, locate, may_be_bounds)
+        return values.reshape(-1, len(rows)).T, sides.reshape(-1, len(rows)).T
+
+    def _fill(self, values: np.ndarray, rows: Positions, columns: Positions) -> bool:
+        """Whether Arrow could read all cells as they are, and found them finite."""
         try:
-            batches = self._read(rows, columns, pa.float64()).to_batches()
+            batches, start = self._read(rows, columns, pa.float64()).to_batches(), 0
         except pa.ArrowInvalid:
-            return None
-        values, start = np.empty((len(rows), len(columns)), order="F"), 0
+            return False
         for batch in filter(len, batches):
-            values[start : start + len(batch)] = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy()
+            values[start : start + len(batch)] = block = batch.to_tensor(null_to_nan=True).to_numpy()
             start += len(batch)
-        return values
-
-    def _spelled_numbers(self, rows: Positions, columns: Positions, sides: np.ndarray | None) -> np.ndarray:
-        """Slower, but knows decimal commas and names a cell that is no number."""
-        table, values = self._read(rows, columns, pa.large_string()), np.empty((len(columns), len(rows)))
-        parser, step = NumberParser(self.separator), max(1, _CELLS_AT_ONCE // len(rows))
-        for start in range(0, len(columns), step):
-            names = [self.names[column] for column in columns[start : start + step]]
-            chunks = [chunk for at in range(len(names)) for chunk in table.column(start + at).chunks]
-            cells = pc.utf8_trim_whitespace(pa.concat_arrays(chunks))
-            if sides is not None:
-                cells, own = without_bounds(cells)
-                sides[:, start : start + step] = own.reshape(len(names), -1).T
-            values[start : start + step] = parser.parse(cells, names, lambda row: self.place(rows[row]))
-        parser.check_decimal_mark()
-        return values.T
+            if np.isinf(block).any():
+                return False
+        return True
 
 
 class TextGrid(Grid):

@@ -1,11 +1,12 @@
 """Telling a table's header from the titles and comments above it, and from the rows below."""
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
-from gpuforest.io.files.delimited import LOOKAHEAD, Text, usual_width
+from gpuforest.io.files.delimited import LOOKAHEAD, Text
 from gpuforest.io.files.numbers import DECIMAL, MISSING, is_text
 from gpuforest.io.frames import TableError, note
 from gpuforest.io.matching.names import DRUG_NAMES, GENE_COLUMN, ID_COLUMN, SAMPLE_NAMES, first_named
@@ -28,7 +29,7 @@ def find_layout(text: Text) -> Layout:
     if start and _is_commented_header(*text.fields([start - 1, start])):
         start -= 1
     head = list(text.fields(range(start, min(start + LOOKAHEAD, len(text)))))
-    width = usual_width(map(len, head))
+    width = _usual_width(head)
     judged = [record[:_CELLS_JUDGED] + record[max(_CELLS_JUDGED, width - 2) :] for record in head]
     first = _find_header(judged)
     stop = first + 1 + _count_stacked(judged[first + 1 :])
@@ -47,6 +48,11 @@ def find_layout(text: Text) -> Layout:
     if len(headers) > 1:
         note(place, f"a header of {len(headers)} rows")
     return Layout([(header + [""] * width)[:width] for header in headers], place, is_short, body)
+
+
+def _usual_width(records: list[list[str]]) -> int:
+    """The commonest number of fields in the lower half, where titles have ended."""
+    return Counter(map(len, records[len(records) // 2 :])).most_common(1)[0][0] if records else 0
 
 
 def _is_commented_header(comment: list[str], below: list[str]) -> bool:
@@ -76,7 +82,7 @@ def _find_notes(text: Text, comments: np.ndarray, first_row: int, width: int) ->
 
 def _find_header(records: list[list[str]]) -> int:
     """The header's position. It is the first record, unless what looks like a title lies above a header."""
-    width = usual_width(map(len, records))
+    width = _usual_width(records)
     used = max(map(_extent, records[len(records) // 2 :]), default=0)
     follows_title = may_have_header = False
     for position, record in enumerate(records[:-1]):

@@ -1,5 +1,6 @@
 """Finding the tables in a file, by the ending of its name."""
 
+import io
 import os
 import re
 from collections.abc import Callable, Sequence
@@ -75,7 +76,7 @@ def _tables_at(path: FilePath, options: ReadOptions | None) -> dict[str, Callabl
     file = file_of(path)
     source = os.fspath(path if file == Path(path) else file)
     check_size(file.stat().st_size, source)
-    tables = _tables_in(file.read_bytes(), file.name, source)
+    tables = _tables_in(file, file.name, source)
     if not tables:
         raise TableError(f"{source} holds no table.")
     if file != Path(path):
@@ -87,23 +88,22 @@ def _tables_at(path: FilePath, options: ReadOptions | None) -> dict[str, Callabl
     return {name: read for name, read in tables.items() if not _NO_TABLE.search(name)} or tables
 
 
-def _tables_in(content: bytes, name: str, source: str) -> dict[str, Callable[[], Content]]:
-    suffix = PurePath(name).suffix.lower()
+def _tables_in(file: Path | bytes, name: str, source: str) -> dict[str, Callable[[], Content]]:
+    suffix, stream = PurePath(name).suffix.lower(), file if isinstance(file, Path) else io.BytesIO(file)
+    if suffix in (".parquet", ".pq"):
+        from gpuforest.io.files.parquet import ParquetGrid
+
+        return {"": partial(ParquetGrid, stream, source)}
+    content = file.read_bytes() if isinstance(file, Path) else file
     if suffix in DECOMPRESSORS:
         return _tables_in(decompress(content, suffix, source), PurePath(name).stem, source)
     if suffix == ".zip":
         members = zip_members(content, source)
-        return {
-            member: partial(_read_member, unpack, member, f"{source}/{member}") for member, unpack in members.items()
-        }
+        return {own: partial(_read_member, unpack, own, f"{source}/{own}") for own, unpack in members.items()}
     if suffix in (".xlsx", ".xlsm"):
         from gpuforest.io.files.workbooks import sheets_of
 
         return dict(sheets_of(content, source))
-    if suffix in (".parquet", ".pq"):
-        from gpuforest.io.files.parquet import ParquetGrid
-
-        return {"": partial(ParquetGrid, content, source)}
     return {"": partial(read_text, content, source)}
 
 

@@ -1,6 +1,8 @@
 """The cells of a Parquet file."""
 
 from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
@@ -12,37 +14,46 @@ import pyarrow.parquet as pq
 from gpuforest.io.files.delimited import Positions
 from gpuforest.io.files.grid import Grid
 from gpuforest.io.files.unpacking import check_size, naming_damage
-from gpuforest.io.frames import TableError, composed
+from gpuforest.io.frames import TableError, composed, unique_labels
 from gpuforest.io.matching.names import GENE_COLUMN, ID_COLUMN
 
 
 class ParquetGrid(Grid):
-    def __init__(self, content: bytes, source: str) -> None:
+    """Only the columns that are asked for are read."""
+
+    def __init__(self, file: Path | BinaryIO, source: str) -> None:
         with naming_damage(source, "Parquet file", pa.ArrowException):
-            file = pq.ParquetFile(pa.BufferReader(content))
-            check_size(8 * file.metadata.num_rows * file.metadata.num_columns, source)
-            table = file.read()
-        if not table.num_rows or not table.num_columns:
+            self._file = pq.ParquetFile(file)
+            self._schema, size = self._file.schema_arrow, self._file.metadata.num_rows
+        check_size(8 * size * len(self._schema), source)
+        if not size or not len(self._schema):
             raise TableError(f"{source} has no samples. It needs a row for each.")
-        names, self._arrays = zip(*_index_first(table), strict=True)
-        rows = pd.RangeIndex(1, table.num_rows + 1, name="row")
+        unique_labels(pd.Index(list(filter(None, self._schema.names))), "column name", source)
+        names, self._stored = zip(*_index_first(self._schema, size), strict=True)
+        rows = pd.RangeIndex(1, size + 1, name="row")
         super().__init__(source, [[composed(name.strip()) for name in names]], rows, source, ",")
 
     def probe(self, rows: Positions) -> np.ndarray:
-        """A column's type tells whether it holds numbers, so only its first is shown."""
-        cells = np.empty((len(rows), len(self.names)), object)
-        for column, array in enumerate(self._arrays):
-            cells[:, column] = str(array[0]).replace("None", "0") if _is_numeric(array.type) else ""
-        return cells
+        """The file's statistics show one value of each column of numbers."""
+        group = self._file.metadata.row_group(0)
+        largest = {field.name: "0" for field in self._schema if _is_numeric(field.type)}
+        for chunk in map(group.column, range(group.num_columns)):
+            if chunk.path_in_schema in largest and chunk.is_stats_set and chunk.statistics.has_min_max:
+                largest[chunk.path_in_schema] = str(chunk.statistics.max)
+        cells = [str(own[0]) if isinstance(own, range) else largest.get(own, "") for own in self._stored]
+        return np.tile(np.array(cells, object), (len(rows), 1))
 
     def _read(self, rows: Positions, columns: Positions, kind: pa.DataType) -> pa.Table:
-        table = pa.table([self._cast(column, kind) for column in columns], list(map(str, columns)))
+        stored = [self._stored[column] for column in columns]
+        with naming_damage(self.source, "Parquet file", pa.ArrowException):
+            found = self._file.read([own for own in stored if isinstance(own, str)])
+        arrays = (pa.chunked_array([own]) if isinstance(own, range) else found[own] for own in stored)
+        table = pa.table(list(map(partial(self._cast, kind), columns, arrays)), list(map(str, columns)))
         return table if np.array_equal(rows, np.arange(len(table))) else table.take(np.asarray(rows))
 
-    def _cast(self, column: int, kind: pa.DataType) -> pa.ChunkedArray:
-        array = self._arrays[column]
-        if pa.types.is_floating(array.type):
-            array = array.cast(pa.float64()) if kind == pa.float64() else pc.if_else(pc.is_nan(array), None, array)
+    def _cast(self, kind: pa.DataType, column: int, array: pa.ChunkedArray) -> pa.ChunkedArray:
+        if pa.types.is_floating(array.type) and kind != pa.float64():
+            array = pc.if_else(pc.is_nan(array), None, array)
         try:
             return array.cast(kind, safe=False) if kind == pa.float64() else array.cast(kind).fill_null("")
         except pa.ArrowNotImplementedError:
@@ -51,25 +62,25 @@ class ParquetGrid(Grid):
             ) from None
 
 
-def _index_first(table: pa.Table) -> list[tuple[str, pa.ChunkedArray]]:
-    """The columns, after pandas's index unless that only numbers the rows. A range is described, not stored."""
-    stored = (table.schema.pandas_metadata or {}).get("index_columns", [])
-    columns = [pair for pair in zip(table.column_names, table.columns, strict=True) if pair[0] not in stored]
-    if not columns:
-        return [(name, table[name]) for name in table.column_names]
-    first_name, first = columns[0]
-    names_ids = ID_COLUMN.fullmatch(first_name) or GENE_COLUMN.fullmatch(first_name)
-    levels = []
-    for level in stored:
-        if isinstance(level, str) and level in table.column_names:
-            name, array = "" if level.startswith("__index_level_") else level, table[level]
-            if name or not (names_ids and pa.types.is_integer(array.type)):
-                levels.append((name, array))
-        elif isinstance(level, dict) and (level["name"] or (_is_numeric(first.type) and not names_ids)):
-            ids = np.arange(level["start"], level["stop"], level["step"])
-            if len(ids) == table.num_rows:  # the description outlives a change to the rows
-                levels.append((str(level["name"] or ""), pa.chunked_array([ids])))
-    return levels + columns
+def _index_first(schema: pa.Schema, size: int) -> list[tuple[str, str | range]]:
+    """Each column's name and where it is stored, after pandas's index unless that only numbers the rows."""
+    index = (schema.pandas_metadata or {}).get("index_columns", [])
+    names = [name for name in schema.names if name not in index]
+    if not names:
+        return [(name, name) for name in schema.names]
+    names_ids = ID_COLUMN.fullmatch(names[0]) or GENE_COLUMN.fullmatch(names[0])
+    starts_with_numbers = _is_numeric(schema.field(names[0]).type)
+    levels: list[tuple[str, str | range]] = []
+    for level in index:
+        if isinstance(level, str) and level in schema.names:
+            name = "" if level.startswith("__index_level_") else level
+            if name or not (names_ids and pa.types.is_integer(schema.field(level).type)):
+                levels.append((name, level))
+        elif isinstance(level, dict) and (level["name"] or (starts_with_numbers and not names_ids)):
+            ids = range(level["start"], level["stop"], level["step"])  # described, not stored
+            if len(ids) == size:  # the description outlives a change to the rows
+                levels.append((str(level["name"] or ""), ids))
+    return levels + [(name, name) for name in names]
 
 
 def _is_numeric(kind: pa.DataType) -> bool:

@@ -1,6 +1,5 @@
 """Excel workbooks: the cells of the sheets that hold tables, and writing such a sheet."""
 
-import csv
 import datetime
 import io
 import re
@@ -18,7 +17,7 @@ import openpyxl
 import pandas as pd
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
-from gpuforest.io.files.delimited import Text, split_records
+from gpuforest.io.files.delimited import Text, text_of
 from gpuforest.io.files.unpacking import check_size, naming_damage
 from gpuforest.io.frames import TableError
 
@@ -60,9 +59,8 @@ def _read_sheet(content: bytes, title: str, source: str) -> Text:
 
     filled = list(filter(any, rows))
     margin = min((next(column for column, cell in enumerate(row) if cell) for row in filled), default=0)
-    width, text = max(map(len, filled), default=0), io.StringIO()
-    csv.writer(text).writerows(row[margin:] + [""] * (width - len(row)) if any(row) else [] for row in rows)
-    return split_records(text.getvalue().encode(), source, "row", ",")
+    width = max(map(len, filled), default=0)
+    return text_of(enumerate((row[margin:] + [""] * (width - len(row)) for row in rows), 1), source, "row", ",")
 
 
 def _rows_of(sheet: Any) -> Any:

@@ -111,12 +111,11 @@ class Axes:
 
     def numbers(self, lines: pd.Index, columns: pd.Index) -> np.ndarray:
         """For some of the index of `rows`, by some of that of `columns`."""
-        return self.grid.numbers(self.grid.lines.get_indexer(lines), columns.to_numpy())
+        return self.grid.numbers(self.grid.lines.get_indexer(lines), columns.to_numpy())[0]
 
     def responses(self, lines: pd.Index, columns: pd.Index) -> tuple[np.ndarray, np.ndarray]:
         """As `numbers`, and -1 or 1 for each that is a bound, written with `<` or `>`."""
-        sides = np.zeros((len(lines), len(columns)), np.int8)
-        return self.grid.numbers(self.grid.lines.get_indexer(lines), columns.to_numpy(), sides), sides
+        return self.grid.numbers(self.grid.lines.get_indexer(lines), columns.to_numpy(), may_be_bounds=True)
 
     def samples_in_rows(self) -> pd.Series:
         """The id of each row that is to be read. DepMap marks which of a line's several profiles is the one to use."""
