@@ -75,6 +75,7 @@ def test_a_panel_opens(version):
     assert_allclose(found[["prediction", "lower", "upper"]], np.c_[STEP, STEP, STEP])
     assert_array_equal(found["class"], np.where(HIGH, "resistant", "sensitive"))
     assert_array_equal(found["set"], found["class"])
+    assert (found["probability"] - ~HIGH).abs().between(0.001, 0.15).all()
 
 
 @since(2)
@@ -86,6 +87,7 @@ def test_a_panel_of_each_kind_of_predictor_opens(version, method):
         own = found.loc[drug].loc[X.index]
         assert_allclose(own[["prediction", "lower", "upper"]], np.c_[truth, truth, truth], atol=1e-3)
         assert_array_equal(own["class"], np.where(truth < 0.5, "sensitive", "resistant"))
+        assert (own["probability"] - (truth < 0.5)).abs().between(0.001, 0.15).all()
     assert list(panel.top_genes()["direction"]) == ["resistance", "sensitivity"]
     assert panel.top_genes()[["q_value", "marks"]].isna().all(axis=None)
     assert set(explain_prediction(panel, X, "s1", "drug").neighbours["response"]) == {0.75}
@@ -112,6 +114,8 @@ def test_a_study_opens(version, tmp_path):
     assert_allclose(study.metrics[["pcc", "mcc"]], 1)
     assert_allclose(study.rankings["truth"], study.rankings["prediction"], atol=1e-3)
     assert set(study.genes["gene"]) == {"TP53"}
+    assert not study.has_probabilities and study.metrics["auroc"].isna().all()
+    assert study.rankings["effective"].equals(study.rankings["set"] == "sensitive")
     assert all(hasattr(study, name) for name in TABLES)
     write_report(study, tmp_path / "report.html")
     assert "mirror" in (tmp_path / "report.html").read_text("utf-8")

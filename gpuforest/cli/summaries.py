@@ -1,6 +1,7 @@
 """What the commands print of a panel, of predictions and of a study."""
 
 import math
+import re
 from dataclasses import asdict
 from pathlib import Path
 
@@ -106,7 +107,8 @@ def show_flags(table: pd.DataFrame) -> None:
 
 def show_study(study: Study) -> None:
     show_match(study.samples)
-    forms = {"pcc": ".3f", "mcc": ".3f", "coverage": ".1%", "width": ".3g", "set_coverage": ".1%", "efficiency": ".1%"}
+    forms = {"pcc": ".3f", "auroc": ".3f", "mcc": ".3f", "mcc_balanced": ".3f"}
+    forms |= {"coverage": ".1%", "width": ".3g", "set_coverage": ".1%", "efficiency": ".1%"}
     if "tissue_mean_pcc" in study.summary:
         forms |= {"tissue_mean_pcc": ".3f", "pcc_within_tissues": ".3f"}
     sizes = study.metrics["method"].value_counts()
@@ -118,13 +120,41 @@ def show_study(study: Study) -> None:
         [own["method"], str(sizes[own["method"]]), *(_number(own[name], form) for name, form in forms.items())]
         for _, own in means.iterrows()
     ]
-    header = ["drugs", *(name.replace("_", " ").replace("pcc", "PCC").replace("mcc", "MCC") for name in forms)]
+    header = [
+        "drugs",
+        *(re.sub("pcc|mcc|auroc", lambda word: word[0].upper(), name).replace("_", " ") for name in forms),
+    ]
     show_table(["method", *header], rows, header)
     say(f"These are means over {scope}. {_SCORES.format(count(study.predictions['sample'].nunique(), 'test sample'))}")
     say(
-        f"Coverage is how often intervals and sets held the truth, and aims at {100 - 100 * study.settings.alpha:g}%. "
+        "AUROC scores the probabilities, where 0.5 is chance. Balanced calls favour the smaller class. Coverage is how "
+        f"often intervals and sets held the truth, and should be at least about {100 - 100 * study.settings.alpha:g}%. "
         "Efficiency is how often a set named one class."
     )
+    _show_first_method(study)
     show_flags(study.metrics[study.metrics["method"] == study.methods[0]])
     for note in study.notes:
         say(note, "yellow")
+
+
+def _show_first_method(study: Study) -> None:
+    """How far its answers can be taken at their word."""
+    method, by = study.methods[0], study.ranked_by[0]
+    pooled = study.summary.set_index(["method", "scope"])
+    if not study.has_probabilities or (method, "pooled") not in pooled.index:
+        return
+    error, coverage = pooled.loc[(method, "pooled"), ["calibration_error", "coverage_sensitive"]]
+    say(f"The probabilities of {method} were off by {error:.3f} on average.")
+    if not math.isnan(coverage):
+        say(f"Where a sample was truly sensitive, its interval held the truth in {coverage:.0%} of the cases.")
+    lists = study.ranking_metrics.set_index(["method", "by", "list"])
+    ours, theirs = (lists.loc[(method, by, name)] for name in ("probability", "hit_rate"))
+    if ours["list_size"]:
+        expected, real = ours[["expected_share", "real_share"]]
+        say(f"Of the listed drugs, {expected:.0%} were expected to work, and {real:.0%} did.")
+    if ours["drugs"] > 5:
+        within = " in its tissue" * ("tissue" in study.predictions)
+        say(
+            f"Of a sample's first five drugs, {ours['top5_precision']:.0%} worked, against "
+            f"{theirs['top5_precision']:.0%} of the five that most often work{within}."
+        )

@@ -69,7 +69,10 @@ def test_from_fitting_to_ranking_on_another_platform(run, screen):
     assert set(pd.read_csv("check/tissue_metrics.csv")["tissue"]) == {"lung", "skin"}
     assert run(f"recalibrate m.gpf {measured} --out ours.gpf").exit_code == 0
     assert min(Panel.load("ours.gpf").models["Alphanib"].calibration_samples) > "S0160"
-    assert "seen_in_fitting" in run("prioritize ours.gpf --features new.csv --out p.csv").stdout
+    printed = " ".join(run("prioritize ours.gpf --features new.csv --min-probability 0.7 --out p.csv").stdout.split())
+    probabilities = pd.read_csv("p.csv")["probability"].dropna()
+    assert "seen_in_fitting" in printed and f"Expect about {probabilities.mean():.0%} of them" in printed
+    assert probabilities.min() >= 0.7
     assert pd.read_csv("p.csv")["sample"].nunique() == 100
 
 

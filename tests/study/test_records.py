@@ -118,3 +118,16 @@ def test_records_move_with_their_model_and_damaged_ones_do_not_stop_it(panel, ne
     (tmp_path / "moved.training").write_text("PK")
     with pytest.warns(UserWarning, match="damaged"):
         assert Panel.load(tmp_path / "moved").predict(new[:3]).equals(panel.predict(new[:3]))
+
+
+@pytest.mark.parametrize("method", ["morgoth", "multi_drug"])
+def test_a_panel_with_whole_forests_keeps_its_intervals_when_it_is_saved(fit, features, needs, new, method, tmp_path):
+    """Those of release 0.2.0 read their quantiles from exact responses, which a model file no longer holds."""
+    responses, options = needs(method)
+    panel = fit(features[:150], responses, method=method, trees=8, **options)
+    for model in panel.models.values():
+        model.predictor.forest = model.records.forest.forest
+    panel.save(tmp_path / "model.gpf")
+    before, after = panel.predict(new), Panel.load(tmp_path / "model.gpf").predict(new)
+    assert ((after["lower"] <= before["lower"] + 1e-9) & (after["upper"] >= before["upper"] - 1e-9)).mean() > 0.97
+    assert (after["upper"] - after["lower"]).mean() < 1.5 * (before["upper"] - before["lower"]).mean()
