@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-MeasureName = Literal["viability", "ln_ic50", "auc", "act_area", "low", "high"]
+MeasureName = Literal["viability", "ln_ic50", "ic50", "auc", "act_area", "low", "high"]
 Control = Literal["auto", "NC-0", "NC-1"]  # the untreated wells that a viability is relative to
 
 
@@ -19,6 +19,20 @@ class Measure:
     threshold_rule: str = "pam"  # the default
     is_share_alive: bool = False  # a fraction or percentage of the untreated cells, which compares across drugs
     is_log_dose: bool = False
+    is_given_unlogged: bool = False  # models and their answers are of the logarithm
+
+    def modelled(self, given: Any) -> Any:
+        """Responses or thresholds as the user gives them, on the scale of the models and their answers."""
+        if not self.is_given_unlogged:
+            return given
+        import numpy as np
+
+        if (values := np.asarray(given, float))[values <= 0].size:
+            raise ValueError(
+                f"An IC50 is a concentration above 0, unlike {np.nanmin(values):g}. "
+                "For logarithms, use the measure ln_ic50."
+            )
+        return np.log(given)
 
     def signed(self, responses: Any) -> Any:
         """Responses with low as sensitive, which is how models see them. Applied again, it gives the user's."""
@@ -30,6 +44,7 @@ MEASURES: dict[str, Measure] = {
     for measure in [
         Measure("viability", "viability", 1, ("viability", "cmax_viability"), (0, 1, 100), is_share_alive=True),
         Measure("ln_ic50", "ln IC50", 1, ("ln_ic50", "ln_ic50_uM"), threshold_rule="ic50", is_log_dose=True),
+        Measure("ic50", "ln IC50", 1, ("ic50",), threshold_rule="ic50", is_log_dose=True, is_given_unlogged=True),
         Measure("auc", "AUC", 1, ("auc",), (0, 1, 100)),
         Measure("act_area", "activity area", -1, ("act_area", "activity_area"), (0,)),
         Measure("low", "response", 1, natural_bounds=(0,)),

@@ -21,8 +21,8 @@ METHOD_NAMES = ", ".join(methods.NAMES)
 TUNE = "For morgoth only: choose its lambda by cross-validation."
 
 _MEASURE = (
-    "What the responses are. Low is sensitive for viability, ln_ic50, auc and low; high is sensitive for act_area "
-    "and high."
+    "What the responses are. Low is sensitive for viability, ln_ic50, ic50, auc and low; high is sensitive for "
+    "act_area and high."
 )
 _THRESHOLD = (
     "What separates sensitive from resistant: a number, such as viability 0.5; a table with one for each drug; or "
@@ -37,7 +37,10 @@ class FittingOptions(TableOptions):
     responses: options.Responses
     measure: Annotated[MeasureName, Option(metavar="NAME", help=_MEASURE)]
     threshold: Annotated[
-        str | None, Option(metavar="RULE", help=_THRESHOLD, show_default="ic50 for ln_ic50, else pam")
+        str | None, Option(metavar="RULE", help=_THRESHOLD, show_default="ic50 for IC50s, else pam")
+    ] = None
+    dose_limits: Annotated[
+        Path | None, Option(metavar="TABLE", help="Each drug's highest dose. An IC50 above it is never sensitive.")
     ] = None
     response_column: options.ResponseColumn = None
     drugs: Annotated[
@@ -60,7 +63,7 @@ class FittingOptions(TableOptions):
 
     @property
     def files(self) -> list[Path]:
-        named = self.threshold, self.genes_in, self.samples, self.labels, self.smiles
+        named = self.threshold, self.dose_limits, self.genes_in, self.samples, self.labels, self.smiles
         return [*self.features, *self.responses, *super().files, *(Path(name) for name in named if name)]
 
     @contextmanager
@@ -78,6 +81,7 @@ class FittingOptions(TableOptions):
                 "measure": self.measure,
                 "device": self.device,
                 "threshold": _parse_threshold(self.threshold, self.reading),
+                "dose_limits": read_if_given(io.read_dose_limits, self.dose_limits, options=self.reading),
                 "grid": _parse_grid(self.grid or []),
                 "genes_in": read_if_given(io.read_gene_names, self.genes_in, options=self.reading),
                 "smiles": read_if_given(io.read_smiles, self.smiles, options=self.reading),

@@ -5,7 +5,7 @@ import pandas as pd
 
 from gpuforest.io.doses import DoseResponses
 from gpuforest.io.frames import TableError
-from gpuforest.measures import measure_named
+from gpuforest.measures import Measure, measure_named
 
 _SMALLEST_PILE = 5
 _PILE_SHARE = 0.02
@@ -44,9 +44,8 @@ def response_warnings(responses: pd.DataFrame | DoseResponses, measure: str) -> 
     if not values:
         return {}
     known, everything = measure_named(measure), np.concatenate(list(values.values()))
-    are_grades = (everything == everything.round()).all() and len(np.unique(everything)) <= _MOST_GRADES
-    caps = {drug: [] if are_grades else _caps(values[drug], known.natural_bounds) for drug in values}
-    unlogged = {drug for drug in values if known.is_log_dose and _looks_unlogged(values[drug], caps[drug])}
+    caps = {drug: piles(values[drug], known) for drug in values}
+    unlogged = {drug for drug in values if measure == "ln_ic50" and _looks_unlogged(values[drug], caps[drug])}
     if 2 * len(unlogged) >= len(values) and everything.min() >= 0:
         unlogged = set(values)
     found = {drug: ["capped"] * bool(caps[drug]) + ["unlogged"] * (drug in unlogged) for drug in values}
@@ -66,13 +65,16 @@ def check_direction(curves: DoseResponses, measure: str) -> None:
         )
 
 
-def _caps(values: np.ndarray, natural_bounds: tuple[int, ...]) -> list[float]:
+def piles(values: np.ndarray, measure: Measure) -> list[float]:
+    """The least and the largest value, as far as many lie on them."""
     levels, counts = np.unique(values, return_counts=True)
+    if (levels == levels.round()).all() and len(levels) <= _MOST_GRADES:
+        return []
     caps = []
     for end, neighbours in (0, counts[1:-1][:5]), (-1, counts[1:-1][-5:]):
         ties = np.median(neighbours) if len(neighbours) else 0
         is_pile = counts[end] >= max(_SMALLEST_PILE, _PILE_SHARE * len(values), _PILE_OVER_TIES * ties)
-        if is_pile and levels[end] not in natural_bounds:
+        if is_pile and levels[end] not in measure.natural_bounds:
             caps.append(levels[end])
     return caps
 

@@ -54,7 +54,7 @@ def test_a_table_gives_each_drug_its_own(fit, features, responses):
 @pytest.mark.parametrize(
     ("spoil", "threshold", "message"),
     [
-        (lambda y: y, "ic50", "made for the measure ln_ic50"),
+        (lambda y: y, "ic50", "made for IC50s"),
         (lambda y: y, "median", "must be a number, a table or"),
         (lambda y: y, {"Other": 0.5}, "none for 'Alphanib'"),
         (lambda y: y, {"Alphanib": 0.5, "Betamab": (0.3, 0.6)}, "one threshold and others two"),
@@ -75,7 +75,7 @@ def test_capped_and_unlogged_responses_are_flagged(fit, features, responses):
 
 
 def test_a_constant_drug_is_skipped_by_the_ic50_rule(fit, features, responses):
-    panel = fit(features, responses.assign(Betamab=2.0), measure="ln_ic50", threshold=None, trees=3)
+    panel = fit(features, responses.assign(Betamab=2.0) - 0.5, measure="ln_ic50", threshold=None, trees=3)
     assert panel.skipped == {"Betamab": "has too few distinct responses for 2 classes"}
 
 

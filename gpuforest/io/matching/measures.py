@@ -26,7 +26,7 @@ _STATED = [
     _Stated("viability", "a viability", "viability", 1),
     _Stated("(ln|log ?e?) ?ic ?50(?! log)|ic ?50 ln", "an ln IC50", "ln_ic50", 1),
     _Stated(f"log ?(2|10)? ?{_DOSE}|{_DOSE} log ?(2|10)", "a logarithm that is no ln IC50", "low", 1),
-    _Stated("ic ?50", "an IC50 that is not logged", "low", 1),
+    _Stated("ic ?50", "an IC50 that is not logged", "ic50", 1),
     _Stated(_DOSE, "a concentration", "low", 1),
 ]
 _PLAIN_IC50 = _STATED[-2]

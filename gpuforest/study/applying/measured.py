@@ -7,6 +7,7 @@ from gpuforest.io import DoseResponses, TableError, name_some, numeric_table, so
 from gpuforest.study.data import metrics
 from gpuforest.study.data.advice import has_none_of
 from gpuforest.study.data.curves import curves_and_means
+from gpuforest.study.data.limits import stated_limits
 from gpuforest.study.data.plausibility import check_threshold
 from gpuforest.study.data.samples import SampleMatch, match_samples
 from gpuforest.study.model.cohort import Cohort
@@ -26,7 +27,9 @@ class Measured:
         if isinstance(responses, DoseResponses):
             responses = curves_and_means(responses, panel.settings.measure)[1]
         self.panel = panel
-        self.responses = responses = numeric_table(responses, "the responses table")
+        measure, responses = panel.settings.response, numeric_table(responses, "the responses table")
+        limits = stated_limits(responses, measure, None)
+        self.responses = responses = measure.modelled(responses)
         self.match: SampleMatch = match_samples(cohort.to_frame(), responses)
         self.columns = {
             drug: name
@@ -35,9 +38,13 @@ class Measured:
         }
         if not self.columns:
             raise has_none_of(responses, "the model's drugs", panel.models)
-        if (measure := panel.settings.response).is_share_alive:
+        if measure.is_share_alive:
             for drug, name in self.columns.items():
                 check_threshold(panel.models[drug].threshold, measure, responses, [name])
+        self.limits = {  # of these measurements, which need not be those of training
+            drug: limits[name].with_piles(measure.signed(responses[name].dropna().to_numpy()), measure)
+            for drug, name in self.columns.items()
+        }
         self.is_matched = cohort.features.ids.isin(self.match.matched)
         aligned = responses.reindex(cohort.features.ids)
         # By drug, for each sample of the cohort: its response, or NaN if it has none or the model has seen it.

@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from gpuforest.io import DoseResponses, TableError, name_some, source_of
+from gpuforest.io import DoseResponses, TableError, name_some, response_warnings, source_of
 from gpuforest.io.frames import count
 from gpuforest.measures import Measure
 from gpuforest.pharma.dose_response import PLAUSIBLE_VIABILITIES
@@ -56,6 +56,19 @@ def without_stray_values(table: Table, measure: Measure | None, found: list[str]
     return table
 
 
+def on_model_scale(responses: pd.DataFrame, measure: Measure) -> pd.DataFrame:
+    """Logged if the measure asks for it. Raises at IC50s that are wrongly given as logarithms."""
+    if measure.name == "ln_ic50" and responses.min(axis=None) >= 0:
+        flags = response_warnings(responses, measure.name)
+        if flags and all("unlogged" in own for own in flags.values()):
+            raise TableError(
+                f"The responses in {source_of(responses)} run from {responses.min(axis=None):.3g} to "
+                f"{responses.max(axis=None):.3g} and look like IC50s, not their logarithms. Use the measure ic50. "
+                "If they are logarithms after all, use the measure low."
+            )
+    return measure.modelled(responses)
+
+
 def _without(table: pd.DataFrame, summaries: dict[str, str], kind: str, found: list[str] | None) -> pd.DataFrame:
     for name, what in summaries.items():
         warn(found, f"Left out the {kind} {name!r} of {source_of(table)}: it is a {what} of the other {kind}s.")
@@ -100,7 +113,7 @@ def _response_codes(values: np.ndarray, measure: Measure) -> list[float]:
         if code in _LARGE_CODES:
             is_code = gap > 0.5 or is_negative or (is_fine and is_pile)
         else:  # no dose has such a natural logarithm, but in an unknown unit one may
-            is_code = is_fine and (gap > 2 or is_negative or (is_pile and measure.is_log_dose))
+            is_code = is_fine and (gap > 2 or is_negative or (is_pile and measure.name == "ln_ic50"))
         codes += [float(code)] * bool(is_code)
     return codes
 
@@ -118,7 +131,7 @@ def _check_far(responses: pd.DataFrame, measure: Measure) -> None:
     low, high = levels[~is_far][[0, -1]]
     nearest = levels[is_far][np.abs(levels[is_far] - (low + high) / 2).argmin()]
     is_like_dose = high > _MOST_RANGES_AWAY * np.quantile(levels, 0.25) or nearest == float(f"{nearest:.1g}")
-    is_concentration = measure.name == "low" and nearest > low >= 0 and is_like_dose
+    is_concentration = measure.name in ("low", "ic50") and nearest > low >= 0 and is_like_dose
     if max(low - nearest, nearest - high) > _MOST_RANGES_AWAY / 2 * (high - low) and not is_concentration:
         row, column = np.argwhere(values == nearest)[0]
         raise TableError(

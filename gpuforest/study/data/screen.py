@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -17,7 +17,8 @@ from gpuforest.study.data.advice import did_you_mean, has_none_of
 from gpuforest.study.data.curves import DrugCurves, curves_and_means
 from gpuforest.study.data.duplicates import Profiles, describe_duplicates, joined_groups, with_duplicates
 from gpuforest.study.data.features import Features
-from gpuforest.study.data.plausibility import warn, without_stray_values
+from gpuforest.study.data.limits import Limits, stated_limits
+from gpuforest.study.data.plausibility import on_model_scale, warn, without_stray_values
 from gpuforest.study.data.samples import SampleMatch, as_id, by_text_id, match_samples, tissues_and_patients
 
 FeatureTables: TypeAlias = pd.DataFrame | list[pd.DataFrame]
@@ -30,6 +31,7 @@ class Screen:
     features_source: str
     responses: pd.DataFrame  # the same samples by all the table's drugs, in the user's unit
     measure: Measure
+    limits: dict[str, Limits]  # by drug, as far as they are stated
     drugs: list[str]  # those to fit
     compounds: dict[str, str]
     match: SampleMatch
@@ -56,6 +58,8 @@ class Screen:
         given = {"features": [self.features.to_frame()], **given}
         given["patients"] = [self.patients if len(self.patients) else None]
         given["curves"] = [table for own in self.curves.values() for table in (own.values, own.sd)] or [None]
+        ends = pd.DataFrame(map(astuple, self.limits.values()), list(self.limits)).sort_index()
+        given["limits"] = [ends if np.isfinite(ends).any(axis=None) else None]
         return {name: digest(*tables) for name, tables in given.items() if tables[0] is not None}
 
 
@@ -82,6 +86,7 @@ def gather_screen(
     smiles: pd.Series | None = None,
     samples: pd.DataFrame | None = None,
     id_map: pd.DataFrame | None = None,
+    dose_limits: pd.Series | None = None,
 ) -> Screen:
     if _is_only_numbered(features) and _is_only_numbered(responses):
         raise TableError("Neither table is indexed by sample id, and rows are never matched by position.")
@@ -92,6 +97,7 @@ def gather_screen(
         curves, responses = curves_and_means(without_stray_values(responses, measure, warnings), measure.name)
     features = without_stray_values(_keep_genes(features, genes_in), None, warnings)
     responses = without_stray_values(numeric_table(responses, "the responses table"), measure, warnings)
+    limits, responses = stated_limits(responses, measure, dose_limits), on_model_scale(responses, measure)
     match = match_samples(features, responses)
     chosen = _choose_drugs(responses, drugs)
     tissues, patients = tissues_and_patients(samples, match.matched)
@@ -104,6 +110,7 @@ def gather_screen(
         features_source=source_of(features),
         responses=responses.loc[match.matched].sort_index(axis=1),
         measure=measure,
+        limits=limits,
         drugs=chosen,
         compounds=compounds_of(responses),
         match=replace(match, duplicates=duplicates, warnings=warnings),

@@ -10,6 +10,7 @@ import pandas as pd
 from gpuforest.io import name_some
 from gpuforest.measures import Measure
 from gpuforest.pharma.thresholds import ic50_threshold, pam_thresholds
+from gpuforest.study.data.limits import Limits
 from gpuforest.study.data.plausibility import check_threshold, check_viabilities
 from gpuforest.study.data.screen import Screen
 from gpuforest.study.data.settings import RULES
@@ -17,6 +18,8 @@ from gpuforest.study.data.settings import RULES
 Thresholds = tuple[float, ...]  # one or two, rising, in the user's unit
 Given: TypeAlias = float | Sequence[float] | Mapping[str, Any] | pd.Series | str | None
 Rule = str | dict[str, Thresholds]
+
+_USUAL_TAIL = 0.1  # what the rule ic50 typically gives
 
 
 class NoThreshold(Exception):
@@ -33,18 +36,18 @@ def threshold_rule(given: Given, screen: Screen) -> Rule:
         if given not in RULES:
             raise ValueError(f"threshold must be a number, a table or one of {', '.join(RULES)}; but got {given!r}.")
         if given == "ic50" and not measure.is_log_dose:
-            raise ValueError(f"The threshold rule ic50 is made for the measure ln_ic50, not {measure.name}. Use pam.")
+            raise ValueError(f"The threshold rule ic50 is made for IC50s, not the measure {measure.name}. Use pam.")
         return given
     if isinstance(given, Mapping | pd.Series):
         return _from_table({str(name).strip(): own for name, own in given.items()}, measure, screen)
-    for threshold in (shared := _rising(given)):
+    for threshold in (shared := _rising(given, measure)):
         check_threshold(threshold, measure, screen.responses, screen.drugs)
     return dict.fromkeys(screen.drugs, shared)
 
 
 def _from_table(given: dict[str, Any], measure: Measure, screen: Screen) -> dict[str, Thresholds]:
     found = {drug: given.get(drug, given.get(screen.compounds.get(drug, drug), np.nan)) for drug in screen.drugs}
-    table = {drug: _rising(own) for drug, own in found.items() if not pd.isna(np.atleast_1d(own)).all()}
+    table = {drug: _rising(own, measure) for drug, own in found.items() if not pd.isna(np.atleast_1d(own)).all()}
     if not table:
         raise ValueError(f"The thresholds are for {name_some(given, 3)}, and none for {name_some(screen.drugs, 3)}.")
     if len({len(own) for own in table.values()}) > 1:
@@ -61,31 +64,44 @@ def _from_table(given: dict[str, Any], measure: Measure, screen: Screen) -> dict
     return table
 
 
-def _rising(values: Any) -> Thresholds:
+def _rising(values: Any, measure: Measure) -> Thresholds:
     thresholds = np.atleast_1d(np.asarray(values, float))
     if thresholds.shape not in ((1,), (2,)) or not np.isfinite(thresholds).all() or 0 in np.diff(thresholds):
         raise ValueError(f"threshold must be a finite number, or two for three classes; but got {values}.")
-    return tuple(np.sort(thresholds).tolist())
+    return tuple(measure.modelled(np.sort(thresholds)).tolist())
 
 
 def threshold_finder(
-    rule: Rule, measure: Measure, training: Mapping[str, np.ndarray], pooled: np.ndarray
-) -> Callable[[str], Thresholds]:
-    """A function from a drug to its thresholds, given the training responses by drug, and of all drugs together."""
+    rule: Rule, measure: Measure, training: Mapping[str, np.ndarray], pooled: np.ndarray, limits: Mapping[str, Limits]
+) -> Callable[[str], np.ndarray]:
+    """A function from a drug to its signed thresholds, given the training responses by drug, and of all drugs together.
 
-    @cache
-    def by_rule(drug: str | None) -> Thresholds:
-        values = pooled if drug is None else training[drug]
-        n_classes = 3 if rule == "pam3" else 2
+    Rules read a bound as the limit itself, since an extrapolated IC50 tells no more.
+    """
+    n_classes = 3 if rule == "pam3" else 2
+
+    def by_rule(values: np.ndarray) -> Thresholds:
         if len(np.unique(values)) < n_classes:
             raise NoThreshold(f"has too few distinct responses for {n_classes} classes")
         return (ic50_threshold(values),) if rule == "ic50" else pam_thresholds(values, n_classes)
 
-    def find(drug: str) -> Thresholds:
-        if isinstance(rule, str):
-            return by_rule(None if measure.is_share_alive else drug)
-        if drug not in rule:
-            raise NoThreshold("is not in the table of thresholds")
-        return rule[drug]
+    shared = cache(lambda: by_rule(pooled))
+
+    @cache
+    def find(drug: str) -> np.ndarray:
+        own, y = limits[drug], measure.signed(training[drug])
+        if not isinstance(rule, str):
+            if drug not in rule:
+                raise NoThreshold("is not in the table of thresholds")
+            thresholds = measure.signed(np.array(rule[drug]))
+        elif measure.is_share_alive:
+            thresholds = measure.signed(np.array(shared()))
+        elif abs(own.sides(y).sum()) == len(y):  # all are beyond one limit
+            thresholds = np.full(n_classes - 1, own.clip(y[0]))
+        else:
+            thresholds = own.clip(measure.signed(np.array(by_rule(measure.signed(own.clip(y))))))
+            if rule == "ic50" and np.median(y) >= own.high:  # the bulk, from which the rule measures, is hidden
+                thresholds = np.maximum(thresholds, np.quantile(own.clip(y), _USUAL_TAIL))
+        return own.place(np.sort(thresholds), y)
 
     return find

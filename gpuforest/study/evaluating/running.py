@@ -39,6 +39,7 @@ def run_study(
     measure: MeasureName,
     out: str | os.PathLike[str] | None = None,
     threshold: Given = None,
+    dose_limits: pd.Series | None = None,
     drugs: Iterable[str] | None = None,
     method: str | Iterable[str] = Settings.method,
     comparators: Mapping[str, Any] | None = None,
@@ -61,7 +62,7 @@ def run_study(
 
     Parameters
     ----------
-    features, responses, measure, threshold, drugs, grid, genes_in, labels, smiles, samples, id_map
+    features, responses, measure, threshold, dose_limits, drugs, grid, genes_in, labels, smiles, samples, id_map
         As in `fit_panel`.
     out : path-like, optional
         A folder for the tables. A run that was stopped goes on from what it left there.
@@ -102,7 +103,9 @@ def run_study(
     methods = choose_methods(_as_list(method), comparators or {}, tune, grid, _as_list(permute))
     chosen = Settings.for_fitting(measure, **settings)
     require_device("cpu" if client else device)  # an unusable GPU is reported before any work
-    screen = gather_screen(features, responses, chosen.response, drugs, genes_in, labels, smiles, samples, id_map)
+    screen = gather_screen(
+        features, responses, chosen.response, drugs, genes_in, labels, smiles, samples, id_map, dose_limits
+    )
     rule, splits = threshold_rule(threshold, screen), splits_for_study(screen, chosen, split)
     methods = prepare_methods(methods, screen, chosen, splits[0])
     tasks, skipped = make_tasks(screen, rule, methods, splits)

@@ -37,6 +37,7 @@ def fit_panel(
     *,
     measure: MeasureName,
     threshold: Given = None,
+    dose_limits: pd.Series | None = None,
     drugs: Iterable[str] | None = None,
     method: str = Settings.method,
     tune: bool = False,
@@ -61,10 +62,13 @@ def fit_panel(
         Samples by genes, indexed by sample id. NaN is a missing value. Several are joined by `io.join_features`.
     responses : DataFrame, DoseResponses or a list of either
         Samples by drugs, indexed by sample id. NaN is not measured. Several are joined by `io.join_responses`.
-    measure : {"viability", "ln_ic50", "auc", "act_area", "low", "high"}
-        What the responses are.
+    measure : {"viability", "ln_ic50", "ic50", "auc", "act_area", "low", "high"}
+        What the responses are. Under "ic50" they and any threshold are concentrations, and the answers are ln IC50s.
     threshold : float, pair of floats, mapping, Series or {"pam", "pam3", "ic50"}, optional
-        What parts the classes, for all drugs or by drug. The default is "ic50" for ln IC50s, and otherwise "pam".
+        What parts the classes, for all drugs or by drug. The default is "ic50" for IC50s, and otherwise "pam".
+    dose_limits : Series, optional
+        For IC50s, each drug's highest tested or tolerated dose, as a plain concentration. An IC50 from there up is
+        never sensitive. Doses that `io.limits_of` finds in the responses count too.
     drugs : iterable of str, optional
         Only these drugs or compounds.
     method : str, default="auto"
@@ -114,7 +118,9 @@ def fit_panel(
     """
     chosen, methods = Settings.for_fitting(measure, method=method, **settings), choose_methods([method], {}, tune, grid)
     require_device("cpu" if client else device)  # an unusable GPU is reported before any work
-    screen = gather_screen(features, responses, chosen.response, drugs, genes_in, labels, smiles, samples, id_map)
+    screen = gather_screen(
+        features, responses, chosen.response, drugs, genes_in, labels, smiles, samples, id_map, dose_limits
+    )
     rule, parts = threshold_rule(threshold, screen), split_for_fitting(screen, chosen, split)
     tasks, skipped = make_tasks(screen, rule, prepare_methods(methods, screen, chosen, parts), [parts])
     batches = run_tasks(fit_models, screen, tasks, device, n_jobs, client, progress)

@@ -11,6 +11,7 @@ import pandas as pd
 from gpuforest.conformal import minimum_calibration_size
 from gpuforest.engine.scheduling import Workload
 from gpuforest.io import response_warnings, source_of
+from gpuforest.study.data.limits import Limits
 from gpuforest.study.data.screen import Screen
 from gpuforest.study.data.splits import FOLDS, Split
 from gpuforest.study.data.thresholds import NoThreshold, Rule, threshold_finder
@@ -29,6 +30,7 @@ class Task:
 
     method: Method
     thresholds: dict[str, np.ndarray]  # by drug: signed, rising
+    limits: dict[str, Limits]
     rows: np.ndarray  # to train on
     usable: np.ndarray  # the rows whose features the model may read
     calibration: dict[str, np.ndarray]  # by drug, the rows that are set aside; none out of bag
@@ -130,7 +132,11 @@ class _Round:
         self.warnings = response_warnings(table, screen.measure.name)
         free = common.outside_calibration([drug for drug in given if not common.too_few(drug)])
         pooled = np.concatenate([given[drug][rows] for drug, rows in free.items()])
-        self.find_thresholds = threshold_finder(rule, screen.measure, responses, pooled)
+        self.limits = {
+            drug: own.with_piles(screen.signed[drug][common.training[drug]], screen.measure)
+            for drug, own in screen.limits.items()
+        }
+        self.find_thresholds = threshold_finder(rule, screen.measure, responses, pooled, self.limits)
 
     def tasks(self, method: Method) -> tuple[list[Task], dict[str, str]]:
         """A method's tasks, and the reason for each drug that is in none."""
@@ -154,12 +160,13 @@ class _Round:
         return [self._task(method, drugs, np.unique(np.concatenate([rows[drug] for drug in drugs])))], reasons
 
     def _task(self, method: Method, drugs: list[str], rows: np.ndarray) -> Task:
-        patients, signed = self.split.order.places, self.screen.measure.signed
+        patients = self.split.order.places
         can_share = method.uses_unmeasured_samples and method.is_cross_fitted and not method.copies_features
         shares = can_share and len(np.unique(patients[rows])) >= _FEWEST_PATIENTS_TO_SHARE_FOLDS
         return Task(
             method=method,
-            thresholds={drug: np.sort(signed(np.array(self.find_thresholds(drug)))) for drug in drugs},
+            thresholds={drug: self.find_thresholds(drug) for drug in drugs},
+            limits={drug: self.limits[drug] for drug in drugs},
             rows=rows,
             usable=self.split.known if shares else rows,
             calibration={drug: self.parts[method.is_cross_fitted].calibration[drug] for drug in drugs},

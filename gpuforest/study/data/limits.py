@@ -1,0 +1,71 @@
+"""Where a drug's measurements end. A response at a limit, or beyond it, is only a bound."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from gpuforest.io import TableError, compounds_of, limits_of, name_some
+from gpuforest.io.plausibility import piles
+from gpuforest.measures import Measure
+from gpuforest.study.data.advice import has_none_of
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Signed, so a response from `high` up is resistant whatever its true value."""
+
+    low: float = -np.inf
+    high: float = np.inf
+
+    def with_piles(self, y: np.ndarray, measure: Measure) -> Self:
+        """Narrowed to an end of the signed responses `y` on which many of them lie."""
+        if measure.is_share_alive or not len(y):
+            return self
+        ends = measure.signed(np.array(piles(measure.signed(y), measure)))
+        low, high = (end if end in ends else np.nan for end in (y.min(), y.max()))
+        return type(self)(float(np.fmax(self.low, low)), float(np.fmin(self.high, high)))
+
+    def clip(self, y: np.ndarray) -> np.ndarray:
+        return np.clip(y, self.low, self.high)
+
+    def sides(self, y: np.ndarray) -> np.ndarray:
+        """1 where the true response may be higher, -1 where it may be lower, and otherwise 0."""
+        return np.where(y >= self.high, 1, np.where(y <= self.low, -1, 0))
+
+    def place(self, thresholds: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Rising thresholds, moved so that the bounds among `y` fall into the right class."""
+        is_inside = y > self.low
+        past_low = self.low / 2 + y[is_inside].min() / 2 if is_inside.any() else np.nextafter(self.low, np.inf)
+        placed = np.minimum(np.where(thresholds == self.low, past_low, thresholds), self.high)
+        placed[:-1] = np.minimum(placed[:-1], np.nextafter(placed[-1], -np.inf))
+        return placed
+
+
+def stated_limits(responses: pd.DataFrame, measure: Measure, highest_doses: pd.Series | None) -> dict[str, Limits]:
+    """By drug, the narrowest of what its table states and of `highest_doses`."""
+    stated = limits_of(responses)
+    lower, upper = (measure.modelled(stated[name]) for name in ("lower_bound", "upper_bound"))
+    if measure.is_log_dose:
+        highest = np.fmin(stated["highest_dose"], _by_drug(highest_doses, responses))
+        lower, upper = np.fmax(lower, np.log(stated["lowest_dose"])), np.fmin(upper, np.log(highest))
+    elif highest_doses is not None:
+        raise ValueError(f"Dose limits are for IC50s, and say nothing about the measure {measure.name}.")
+    low, high = (lower, upper) if measure.sign > 0 else (-upper, -lower)
+    return dict(zip(stated.index, map(Limits, low.fillna(-np.inf), high.fillna(np.inf)), strict=True))
+
+
+def _by_drug(doses: pd.Series | None, responses: pd.DataFrame) -> np.ndarray | float:
+    """A compound's dose serves all its screens. Case does not matter."""
+    if doses is None:
+        return np.nan
+    doses = pd.Series(doses, dtype=float).dropna()
+    if len(impossible := doses.index[~(doses > 0)]):
+        raise TableError(f"A highest dose is a concentration above 0, unlike that of {name_some(impossible)}.")
+    known = {str(drug).strip().casefold(): dose for drug, dose in doses.items()}
+    compounds = compounds_of(responses)
+    found = np.array([known.get(drug.casefold(), known.get(own.casefold(), np.nan)) for drug, own in compounds.items()])
+    if np.isnan(found).all():
+        raise has_none_of(responses, "the drugs that have a dose limit", list(doses.index))
+    return found

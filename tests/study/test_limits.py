@@ -1,0 +1,91 @@
+"""Doses mean something: a response at a limit, or beyond it, is a bound."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gpuforest.io import read_responses
+
+
+@pytest.fixture
+def logs(responses):
+    """ln IC50s from about -4 to 4."""
+    return 8 * (responses[["Alphanib", "Betamab"]].dropna() - 0.5)
+
+
+@pytest.fixture
+def fit_logs(fit, features):
+    return lambda table, **options: fit(
+        features, table, **{"measure": "ln_ic50", "threshold": None, "trees": 5} | options
+    )
+
+
+def n_sensitive(panel, drug="Alphanib"):
+    return panel.models[drug].balance.sizes[-1]
+
+
+@pytest.mark.parametrize("threshold", [None, "pam", "pam3", 3.0, (2.0, 3.0)])
+def test_an_ic50_above_the_highest_dose_is_never_sensitive(fit_logs, logs, threshold):
+    limit = logs["Alphanib"].quantile(0.04)
+    limited = fit_logs(logs, threshold=threshold, dose_limits=pd.Series({"ALPHANIB": np.exp(limit)}))
+    assert 0 < n_sensitive(limited) <= (logs["Alphanib"] < limit).sum()
+    assert threshold in ("pam", "pam3") or n_sensitive(limited) == (logs["Alphanib"] < limit).sum()
+    assert max(limited.models["Alphanib"].thresholds) <= limit + 1e-12
+    assert limited.models["Betamab"].thresholds == fit_logs(logs, threshold=threshold).models["Betamab"].thresholds
+
+
+def test_a_drug_that_never_works_at_its_doses_is_still_predicted_and_never_called_sensitive(fit_logs, logs, new):
+    answers = fit_logs(logs, dose_limits=pd.Series({"Alphanib": 1e-4})).predict(new).query("drug == 'Alphanib'")
+    assert answers["prediction"].std() > 0.1
+    assert set(answers["class"]) == set(answers["set"]) == {"resistant"}
+
+
+def test_how_far_an_ic50_is_extrapolated_does_not_move_the_threshold(fit_logs, logs):
+    limits = pd.Series({"Alphanib": 1.0})
+    tables = logs, logs.where(logs < 0, 3 * logs), logs.clip(upper=0)
+    assert len({fit_logs(table, dose_limits=limits).models["Alphanib"].threshold for table in tables}) == 1
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_pile_at_the_sensitive_end_is_sensitive_also_at_the_threshold(fit_logs, logs, sign):
+    pile = logs["Alphanib"].quantile(0.3)
+    panel = fit_logs(sign * logs.clip(lower=pile), measure="low" if sign > 0 else "high", threshold=sign * pile)
+    assert n_sensitive(panel) == (logs["Alphanib"] <= pile).sum()
+
+
+def test_ccles_lines_at_the_lowest_dose_of_paclitaxel_are_sensitive(fit, shared_data):
+    ic50 = read_responses(shared_data / "ccle/response_summary.csv.gz", "ic50")
+    features = pd.read_csv(shared_data / "ccle/expression.csv.gz", index_col=0)
+    model = fit(features, ic50, measure="ic50", threshold=None, drugs=["Paclitaxel"], trees=3).models["Paclitaxel"]
+    assert model.balance.sizes[-1] == (ic50["Paclitaxel"][model.training_samples] <= 0.0025).sum() > 15
+
+
+def test_written_bounds_and_a_tables_own_doses_count(fit_logs, logs, tmp_path):
+    ic50 = np.exp(logs["Alphanib"]).round(4)
+    cells = ic50.astype(str).mask(ic50.index.isin(ic50.nlargest(2).index), ">2")  # too few for a pile
+    cells.rename_axis("sample").to_csv(tmp_path / "wide.csv")
+    long = pd.DataFrame({"COSMIC_ID": ic50.index, "DRUG_NAME": "Alphanib", "LN_IC50": np.log(ic50), "MAX_CONC": 2})
+    long.to_csv(tmp_path / "long.csv", index=False)
+    for name, measure, threshold in ("wide", "ic50", 10), ("long", "ln_ic50", np.log(10)):
+        panel = fit_logs(read_responses(tmp_path / f"{name}.csv", measure), measure=measure, threshold=threshold)
+        assert panel.models["Alphanib"].threshold == np.log(2)
+        assert n_sensitive(panel) == (ic50 < 2).sum()
+
+
+def test_plain_ic50s_give_the_answers_of_their_logarithms_and_never_pass_for_them(fit_logs, logs, new):
+    ic50 = np.exp(logs)
+    plain, logged = fit_logs(ic50, measure="ic50", threshold=2), fit_logs(np.log(ic50), threshold=np.log(2))
+    pd.testing.assert_frame_equal(plain.predict(new), logged.predict(new))
+    with pytest.raises(ValueError, match="Use the measure ic50"):
+        fit_logs(ic50)
+    with pytest.raises(ValueError, match="use the measure ln_ic50"):
+        fit_logs(logs, measure="ic50")
+
+
+@pytest.mark.parametrize(
+    ("doses", "measure", "message"),
+    [({"Other": 1}, "ln_ic50", "none of the drugs"), ({"Betamab": -1}, "ln_ic50", "above 0"), ({}, "low", "for IC50s")],
+)
+def test_bad_dose_limits_are_refused(fit_logs, logs, doses, measure, message):
+    with pytest.raises(ValueError, match=message):
+        fit_logs(logs, dose_limits=pd.Series(doses), measure=measure)
