@@ -70,7 +70,7 @@ def test_bad_thresholds_are_refused(fit, features, responses, spoil, threshold, 
 def test_capped_and_unlogged_responses_are_flagged(fit, features, responses):
     logs = 8 * (responses[["Alphanib"]] - 0.5)
     table = logs.assign(capped=logs["Alphanib"].clip(upper=1.23), raw=np.exp(logs["Alphanib"]))
-    flags = {drug: model.flags for drug, model in fit(features, table, measure="ln_ic50", threshold=1).models.items()}
+    flags = {drug: model.notes for drug, model in fit(features, table, measure="ln_ic50", threshold=1).models.items()}
     assert flags == {"Alphanib": [], "capped": ["capped"], "raw": ["unlogged"]}
 
 

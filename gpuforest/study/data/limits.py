@@ -21,7 +21,7 @@ class Limits:
 
     def with_piles(self, y: np.ndarray, measure: Measure) -> Self:
         """Narrowed to an end of the signed responses `y` on which many of them lie."""
-        if measure.is_share_alive or not len(y):
+        if measure.is_share_alive or len(np.unique(y)) < 2:
             return self
         ends = measure.signed(np.array(piles(measure.signed(y), measure)))
         low, high = (end if end in ends else np.nan for end in (y.min(), y.max()))
