@@ -14,7 +14,7 @@ MODULES = (
 )
 _INTERNAL = {  # shared between the package's layers, and no promise to users
     *("admit", "answer", "assemble", "classes_of", "to_document", "from_document", "find_gaps", "top_gene_columns"),
-    *("predict_blocks", "map_models", "for_fitting", "response"),
+    *("predict_blocks", "answer_blocks", "curve_columns", "map_models", "for_fitting", "response"),
     *(
         "pick",
         "pick_all",

@@ -28,7 +28,8 @@ def curves(
 
     Normalises each plate by its controls and blanks, and fits a multilevel sigmoid model. Writes
     viabilities.csv (a row per well), curves.csv (a row per sample and drug, with extrapolation flagged), and
-    ln_ic50.csv, auc.csv and cmax_viability.csv, which 'gpuforest fit' takes as --responses.
+    ln_ic50.csv, auc.csv and cmax_viability.csv, which 'gpuforest fit' takes as --responses. To predict whole
+    curves, give it viabilities.csv with --method functional_rf.
 
     Example: `gpuforest curves raw.csv --drug-names compounds.csv --cmax cmax.csv --out responses`
     """

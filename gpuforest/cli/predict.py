@@ -15,8 +15,12 @@ if TYPE_CHECKING:
 
     from gpuforest.cli.summaries import FlaggedNames
     from gpuforest.study import Panel
+    from gpuforest.study.model.cohort import Cohort
 
 _Table = Annotated[Path, Option(help="The table to write: .csv or .tsv (also as .gz), .xlsx or .parquet.")]
+_Curves = Annotated[
+    Path | None, Option(metavar="TABLE", help="Also write the curves of a functional_rf model, with their bands.")
+]
 _BY = (
     "viability puts first the drugs that leave the fewest cells alive, and needs a model of viabilities. probability "
     "puts first those most likely to work, and selectivity those to which the sample is unusually sensitive."
@@ -25,22 +29,26 @@ _LISTING = "probability lists the drugs that are likely to work. sets lists thos
 _LEAST = "The probability from which a drug is listed. Raise it for shorter, surer lists."
 
 
-def predict(new: NewSamples, out: _Table) -> None:
+def predict(new: NewSamples, out: _Table, curves: _Curves = None) -> None:
     """Predict each new sample's response to every drug of a model.
 
     Writes a row per sample and drug: the prediction with its interval (lower, upper), the call (class),
     the classes that cannot be ruled out (set), the probability that the sample is sensitive, the threshold of
     that class, and flags. Features on another scale than in training are refused, unless you give --harmonize.
+    A functional_rf model adds the IC50 and the AUC of each predicted curve.
 
     Example: `gpuforest predict model.gpf --features new_samples.csv --out predictions.csv`
     """
+    from gpuforest.cli.predicted_curves import check_curves_output, write_predicted_curves
     from gpuforest.io import check_output
     from gpuforest.io.frames import count
 
     check_output(out, new.files)
     panel = new.open_model(records=False)
-    n_samples, flagged = _write_predictions(panel, new, out, lambda block: block)
-    say(f"Wrote {count(n_samples, 'sample')} by {count(len(panel.models), 'drug')} to {out}.")
+    check_curves_output(panel, curves, out, new.files)
+    cohort, flagged = _write_predictions(panel, new, out, lambda block: block)
+    say(f"Wrote {count(len(cohort.features), 'sample')} by {count(len(panel.models), 'drug')} to {out}.")
+    write_predicted_curves(panel, cohort, curves, new.device, new.jobs)
     flagged.show()
 
 
@@ -73,8 +81,8 @@ def prioritize(
         totals.append((len(listed), listed["probability"].sum()))
         return ranked
 
-    n_samples, flagged = _write_predictions(panel, new, out, rank)
-    say(f"Wrote {count(n_samples, 'sample')} to {out}; {len(served):,} of them with an effective drug.")
+    cohort, flagged = _write_predictions(panel, new, out, rank)
+    say(f"Wrote {count(len(cohort.features), 'sample')} to {out}; {len(served):,} of them with an effective drug.")
     if served:
         n_listed, n_working = map(sum, zip(*totals, strict=True))
         say(f"Listed {count(n_listed, 'drug')}, by {rule.by}. Expect about {n_working / n_listed:.0%} of them to work.")
@@ -83,8 +91,8 @@ def prioritize(
 
 def _write_predictions(
     panel: "Panel", new: NewSamples, out: Path, change: Callable[["pd.DataFrame"], "pd.DataFrame"]
-) -> tuple[int, "FlaggedNames"]:
-    """A block of samples at a time, as the whole table may not fit in memory. Returns their number, and the flags."""
+) -> tuple["Cohort", "FlaggedNames"]:
+    """A block of samples at a time, as the whole table may not fit in memory. Returns them, and the flags."""
     from gpuforest.cli.summaries import FlaggedNames
     from gpuforest.io.writing import write_blocks
 
@@ -95,4 +103,4 @@ def _write_predictions(
         del features, keywords
         blocks = map(change, panel.predict_blocks(cohort, new.device, new.jobs, progress))
         write_blocks(map(flagged.note, blocks), out)
-    return len(cohort.features), flagged
+    return cohort, flagged

@@ -95,8 +95,8 @@ class Associations:
 
         The samples are dealt into parts, so that a half's sums are sums of its parts' and need no pass over the genes.
         """
-        random, (n_rows, n_genes) = np.random.default_rng(seed), self.genes.shape
-        parts = np.array_split(random.permutation(n_rows), _PARTS)
+        random, n_genes = np.random.default_rng(seed), self.genes.shape[1]
+        parts = np.array_split(random.permutation(len(self.genes)), _PARTS)
         halves = random.permuted(np.tile(np.arange(_PARTS) % 2.0, (_HALVES // 2, 1)), axis=1)
         halves = np.vstack([halves, 1 - halves])
         n_leaders, found = min(_LEADERS, int(np.ceil(_MOST_LEADING * n_genes))), []

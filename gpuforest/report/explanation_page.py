@@ -72,6 +72,8 @@ def _write_files(found: Explanation, folder: Path) -> None:
         write_table(found.neighbours, folder / "neighbours.csv")
     if found.training_silhouettes is not None:
         write_table(found.training_silhouettes.reset_index(), folder / "training_silhouettes.csv")
+    if found.curve is not None:
+        write_table(found.curve, folder / "curve.csv")
     explain.write_graphml(found.graph, folder / "graph.graphml")
     _write_page(found, folder / PAGE_FILE)
 
@@ -97,6 +99,13 @@ def _write_page(found: Explanation, path: Path) -> None:
             "silhouette",
             "Each training sample is left out of its own neighbours.",
             (4.4, 2.6),
+        )
+    if found.curve is not None:
+        ic50 = np.nan if found.answer["ic50_bound"] else found.answer["ic50"]
+        pictures["curve"] = embed_figure(
+            partial(figures.plot_predicted_curve, found.curve, ic50),
+            "Doses and responses are in the units of the training table.",
+            (5.4, 3.4),
         )
     write_page(
         "explanation.html",

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from gpuforest.lazy import export_lazily
 
 if TYPE_CHECKING:
+    from gpuforest.study.applying.curves import predict_curves as predict_curves
     from gpuforest.study.applying.explanation import Explanation as Explanation
     from gpuforest.study.applying.explanation import explain_prediction as explain_prediction
     from gpuforest.study.applying.ranking import prioritize as prioritize
@@ -22,6 +23,7 @@ else:
     __getattr__, __dir__, __all__ = export_lazily(
         __name__,
         {
+            "applying.curves": ["predict_curves"],
             "applying.explanation": ["Explanation", "explain_prediction"],
             "applying.ranking": ["prioritize"],
             "applying.recalibration": ["recalibrate"],

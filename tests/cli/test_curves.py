@@ -75,3 +75,32 @@ def test_gdscs_own_export(run, shared_data):
     raw = pd.read_csv(path).query("SCAN_ID == 2945").groupby("TAG")["INTENSITY"].mean()
     well = pd.read_csv("out/viabilities.csv").query("plate == 2945 and drug == 1003 and dose == 0.1")
     assert well["viability"].item() == pytest.approx((raw["L1-D1-S"] - raw["B"]) / (raw["NC-1"] - raw["B"]))
+
+
+def test_plates_become_predicted_curves_with_no_step_by_hand(run):
+    wells, truth = simulated_screen(160, 2, noise=0.03)
+    genes = truth.pivot(index="COSMIC_ID", columns="DRUG_ID", values="ln_ic50").add_prefix("marker")
+    wells[wells["COSMIC_ID"].isin(genes.index[:130])].to_csv("plates.csv", index=False)
+    genes[:130].to_csv("genes.csv")
+    genes[130:].to_csv("new.csv")
+    fitting = "--responses out/viabilities.csv --measure viability --method functional_rf --trees 20"
+    for line in (
+        "curves plates.csv --out out",
+        f"fit --features genes.csv {fitting} --out m.gpf",
+        "predict m.gpf --features new.csv --out p.csv --curves c.csv",
+        "explain m.gpf --features new.csv --sample 900140 --drug 1001 --out why",
+    ):
+        assert (result := run(line)).exit_code == 0, result.output
+    truth = truth.rename(columns={"COSMIC_ID": "sample", "DRUG_ID": "drug"})
+    found, curves = (pd.read_csv(name).merge(truth) for name in ("p.csv", "c.csv"))
+    reached, beyond = found[found["ic50_bound"].isna()], found[found["ic50_bound"] == "at_least"]
+    assert (np.log(reached["ic50"]) - reached["ln_ic50"]).abs().median() < 0.3
+    assert beyond["ic50"].to_numpy() == pytest.approx(beyond["top"])
+    assert (beyond["ln_ic50"] > np.log(beyond["top"])).mean() > 0.8
+    alive = expit((curves["ln_ic50"] - np.log(curves["dose"])) / curves["width"])
+    assert len(curves) == 30 * 2 * 7
+    assert alive.between(curves["lower"], curves["upper"]).mean() > 0.95
+    drawn = pd.read_csv("why/curve.csv")
+    np.testing.assert_allclose(drawn, curves.query("sample == 900140 and drug == 1001")[list(drawn)])
+    assert 'id="curve"' in Path("why/explanation.html").read_text("utf-8")
+    assert "two names" in run("predict m.gpf --features new.csv --out p.csv --curves p.csv").output

@@ -21,7 +21,7 @@ def test_every_method_is_explained_in_full_and_in_the_users_unit(fit, features, 
     found = explain_prediction(panel, new[:20], sample, "Betamab")
 
     expected = panel.predict(new[:20]).query("sample == @sample and drug == 'Betamab'").iloc[0]
-    assert found.answer.to_dict() == expected.to_dict()
+    np.testing.assert_equal(found.answer.to_dict(), expected.to_dict())
     parts, mates = found.contributions, found.neighbours
     assert found.baseline + parts["contribution"].sum() == pytest.approx(expected["prediction"], abs=1e-12)
     is_sensitizing = parts["contribution"] > 0 if thresholds else parts["contribution"] < 0

@@ -1,6 +1,12 @@
 """Matplotlib figures. Each draws on `ax` and returns it; without one, it opens a pyplot figure."""
 
-from gpuforest.report.figures.curves import plot_cubic_fit, plot_curves, plot_dose_response, plot_leaf_densities
+from gpuforest.report.figures.curves import (
+    plot_cubic_fit,
+    plot_curves,
+    plot_dose_response,
+    plot_leaf_densities,
+    plot_predicted_curve,
+)
 from gpuforest.report.figures.explanations import plot_contributions, plot_error_against_silhouette, plot_silhouette
 from gpuforest.report.figures.graphs import plot_difference_graph, plot_forest_graph
 from gpuforest.report.figures.predictions import (
@@ -39,6 +45,7 @@ __all__ = [
     "plot_importances",
     "plot_leaf_densities",
     "plot_predicted_against_actual",
+    "plot_predicted_curve",
     "plot_ranked_drugs",
     "plot_score_by_drug",
     "plot_score_pairs",

@@ -59,6 +59,40 @@ def plot_dose_response(curve: Mapping[str, Any], points: pd.DataFrame | None = N
 
 
 @documented
+def plot_predicted_curve(curve: pd.DataFrame, ic50: float = np.nan, *, ax: Axes | None = None) -> Axes:
+    """One sample's predicted curve in its band.
+
+    Parameters
+    ----------
+    curve : pandas.DataFrame
+        One sample's and drug's rows of `gpuforest.study.predict_curves`.
+    ic50 : float
+        A dose to mark.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> from gpuforest.report.figures import plot_predicted_curve
+    >>> import pandas as pd
+    >>> curve = pd.DataFrame({"dose": [0.1, 10], "prediction": [0.9, 0.1], "lower": [0.7, 0], "upper": [1, 0.4]})
+    >>> ax = plot_predicted_curve(curve, ic50=1)
+    """
+    ax = axes(ax)
+    ax.plot(curve["dose"], curve["prediction"], "o-", color=BLUE, markersize=4, label="predicted")
+    if curve["lower"].notna().any():
+        ax.fill_between(curve["dose"], curve["lower"], curve["upper"], color=BLUE, alpha=0.2, lw=0, label="band")
+    if not np.isnan(ic50):
+        ax.axvline(ic50, label=f"IC50 {ic50:.3g}", **GUIDE)
+    ax.set(xscale="log", xlabel="dose", ylabel="response")
+    add_legend(ax, 3)
+    return ax
+
+
+@documented
 def plot_curves(doses: Any, curves: Any, labels: Any = None, *, predicted: Any = None, ax: Axes | None = None) -> Axes:
     """A family of curves, coloured by their `labels`. Any `predicted` curves are dashed, in the same colours.
 

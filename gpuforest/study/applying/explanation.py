@@ -45,6 +45,8 @@ class Explanation:
         How far the sample is from its neighbours, from -1 to 1. NaN without the training samples' features.
     training_silhouettes : Series or None
         The same for the training samples.
+    curve : DataFrame or None
+        Columns `dose, prediction, lower, upper`, if the model predicts dose-response curves.
     """
 
     model: DrugModel
@@ -55,6 +57,7 @@ class Explanation:
     neighbours: pd.DataFrame | None
     silhouette: float
     training_silhouettes: pd.Series | None
+    curve: pd.DataFrame | None = None
 
     def __repr__(self) -> str:
         return f"Explanation({self.answer['sample']!r}, {self.answer['drug']!r}: {self.answer['prediction']:.3g})"
@@ -124,7 +127,9 @@ def explain_prediction(
     cohort, model = panel.admit(features, harmonize, samples, id_map), panel.models[drug]
     sample = _find(sample, cohort.features.ids, f"{cohort.source} has no sample")
     cohort = cohort.part(cohort.features.ids.get_indexer([sample]))
-    columns = panel.answer(cohort, [drug], device, n_jobs)[0].columns()
+    (answers,) = panel.answer(cohort, [drug], device, n_jobs)
+    columns = answers.columns() | model.curve_columns(answers)
+    curve = pd.DataFrame(model.curves.points(answers.curves)) if model.curves and answers.curves is not None else None
     answer = pd.Series({"sample": sample, "drug": drug} | {name: own[0] for name, own in columns.items()})
     if np.isnan(answer["prediction"]):
         raise TableError(f"There is no prediction for {sample!r} to explain: {MEANINGS[Flag.NOT_PREDICTED]}.")
@@ -142,7 +147,7 @@ def explain_prediction(
             usual = pd.Series(scores, forest.samples[rows].rename("sample"), name="silhouette")
     graph = explain.forest_graph(model.forest, X, names=model.predictor.forest_names)
     baseline, contributions = _contributions(panel, model, cohort.features)
-    return Explanation(model, answer, baseline, contributions, graph, neighbours, silhouette, usual)
+    return Explanation(model, answer, baseline, contributions, graph, neighbours, silhouette, usual, curve)
 
 
 def _neighbours(panel: Panel, samples: pd.Index, drugs: np.ndarray, weights: np.ndarray) -> pd.DataFrame:

@@ -20,6 +20,7 @@ from gpuforest.study.fitting.tuning import tune
 from gpuforest.study.methods.shared.method import Plan, Trial
 from gpuforest.study.methods.shared.predictors import Estimates, Predictor, importances_of
 from gpuforest.study.model.calibration import Calibration, HeldOut
+from gpuforest.study.model.curve_answers import CurveCalibration
 from gpuforest.study.model.drug_model import DrugModel
 from gpuforest.study.model.records import DrugRecords, ForestRecords
 
@@ -105,13 +106,17 @@ def _calibrate(screen: Screen, fitted: _Fitted) -> list[DrugModel]:
             notes=task.warnings[drug],
             records=DrugRecords(forest_records, ids[rows], y[rows], ids[aside], estimates.predictions, others),
         )
+        if estimates.curves is not None:
+            curves = CurveCalibration.of(screen.curves[drug], ids[rows], settings.response)
+            model.curves = curves.calibrated(estimates.curves, screen.curves[drug], ids[aside], settings)
         models.append(model)
     return models
 
 
 def _joined(folds: FoldEstimates) -> tuple[np.ndarray, Estimates]:
     rows = np.concatenate([own for own, _ in folds])
-    estimates = Estimates(*map(np.concatenate, zip(*(own for _, own in folds), strict=True)))
+    fields = zip(*(own for _, own in folds), strict=True)
+    estimates = Estimates._make(None if own[0] is None else np.concatenate(own) for own in fields)
     return np.sort(rows), estimates.take(np.argsort(rows))
 
 

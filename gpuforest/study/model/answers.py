@@ -25,15 +25,16 @@ class Answers(NamedTuple):
     balanced_call: np.ndarray  # which studies score, whatever the settings call
     flags: np.ndarray  # the sum of their bits
     n_classes: int
+    curves: np.ndarray | None = None  # (samples, doses, 3): the prediction and its band, if the model has curves
 
     @classmethod
     def interleave(cls, by_drug: Sequence["Answers"]) -> "Answers":
         """For the first sample those of every drug, then for the second, and so on."""
-        *columns, n_classes = zip(*by_drug, strict=True)
-        return cls._make([*(np.stack(own, axis=1).ravel() for own in columns), n_classes[0]])
+        *columns, n_classes, _ = zip(*by_drug, strict=True)
+        return cls._make([*(np.stack(own, axis=1).ravel() for own in columns), n_classes[0], None])
 
     def take(self, rows: np.ndarray) -> "Answers":
-        return Answers._make([*(own[rows] for own in self[:-1]), self.n_classes])
+        return Answers._make(own[rows] if isinstance(own, np.ndarray) else own for own in self)
 
     def flagged(self, flag: Flag, raised: np.ndarray) -> "Answers":
         return self._replace(flags=self.flags | flag.bit * raised)

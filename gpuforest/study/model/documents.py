@@ -21,6 +21,7 @@ from gpuforest.study.data.settings import Settings
 from gpuforest.study.methods import method_named
 from gpuforest.study.methods.shared.predictors import Predictor
 from gpuforest.study.model.calibration import Calibration, Cutoffs
+from gpuforest.study.model.curve_answers import CurveCalibration
 from gpuforest.study.model.drug_model import DrugModel
 from gpuforest.study.model.platform import Platform
 from gpuforest.study.model.probabilities import ProbabilityCurve
@@ -29,7 +30,7 @@ from gpuforest.study.model.seen import SeenSamples
 
 _CLASSES = (
     *(Settings, DrugModel, Calibration, Cutoffs, Score, Distribution, Platform, GeneScale, SeenSamples),
-    *(PanelRecords, DrugRecords, ForestRecords, SampleMatch, ProbabilityCurve),
+    *(PanelRecords, DrugRecords, ForestRecords, SampleMatch, CurveCalibration, ProbabilityCurve),
 )
 
 

@@ -15,6 +15,7 @@ from gpuforest.study.data.settings import Settings
 from gpuforest.study.methods.shared.predictors import Predictor
 from gpuforest.study.model.answers import WITHHELD, Answers
 from gpuforest.study.model.calibration import Calibration
+from gpuforest.study.model.curve_answers import CurveCalibration
 from gpuforest.study.model.flags import Flag
 from gpuforest.study.model.records import DrugRecords, NoRecordsError
 
@@ -47,6 +48,7 @@ class DrugModel:
     tuning: list[tuple[str, float]]
     notes: list[str]  # the flags that do not follow from the rest
     records: DrugRecords | None = None
+    curves: CurveCalibration | None = None  # if it predicts dose-response curves
 
     def __repr__(self) -> str:
         return f"DrugModel({self.settings.method}, {len(self.predictor.genes)} genes, PCC {self.pcc:.2f})"
@@ -213,11 +215,18 @@ class DrugModel:
             flags=np.full(len(features), sum(flag.bit for flag in self.flags)),
             n_classes=n_classes,
         )
+        if self.curves and estimates.curves is not None:
+            curves = np.where(is_withheld[:, None, None], np.nan, estimates.curves)
+            answers = answers._replace(curves=self.curves.apply(curves, settings.response))
         return (
             answers.flagged(Flag.TISSUE_NOT_CALIBRATED, settings.calibrate_by_tissue & ~found.has_own_tissue)
             .flagged(Flag.MISSING_GENES, has_gaps)
             .flagged(Flag.NOT_PREDICTED, is_withheld)
         )
+
+    def curve_columns(self, answers: Answers) -> dict[str, np.ndarray]:
+        """The IC50s and AUCs of its answers, if they have curves."""
+        return self.curves.summaries(answers.curves) if self.curves and answers.curves is not None else {}
 
     def predict(self, features: pd.DataFrame, tissues: pd.Series | None = None) -> pd.DataFrame:
         """Predict this drug alone, without the checks of `Panel.predict`.
@@ -235,4 +244,5 @@ class DrugModel:
             Columns `prediction, lower, upper, class, set, probability, threshold, flags`, with the index of `features`.
         """
         own = Features.of_frame(features[self.predictor.genes])
-        return pd.DataFrame(self.answer(own, tissues_of(features.index, tissues)).columns(), index=features.index)
+        answers = self.answer(own, tissues_of(features.index, tissues))
+        return pd.DataFrame(answers.columns() | self.curve_columns(answers), index=features.index)

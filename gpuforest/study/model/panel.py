@@ -134,7 +134,7 @@ class Panel:
         -------
         DataFrame
             Columns `sample, drug, prediction, lower, upper, class, set, probability, threshold, flags`, sorted by the
-            first two.
+            first two. Under "functional_rf", `ic50, ic50_bound, ic50_lower, ic50_upper, auc` follow.
 
         Raises
         ------
@@ -158,6 +158,18 @@ class Panel:
         self, cohort: Cohort, device: str, n_jobs: int | None, progress: Progress = no_progress
     ) -> Iterator[pd.DataFrame]:
         """The table of `predict`, for some of the samples at a time."""
+        drugs = list(self.models)
+        for ids, answers in self.answer_blocks(cohort, device, n_jobs, progress):
+            samples, positions = np.divmod(np.arange(len(ids) * len(drugs)), len(drugs))
+            names = {"sample": words_at(ids, samples), "drug": words_at(drugs, positions)}
+            by_drug = list(map(DrugModel.curve_columns, self.models.values(), answers))
+            of_curves = {name: np.stack([own[name] for own in by_drug], axis=1).ravel() for name in by_drug[0]}
+            yield pd.DataFrame(names | Answers.interleave(answers).columns() | of_curves)
+
+    def answer_blocks(
+        self, cohort: Cohort, device: str, n_jobs: int | None, progress: Progress
+    ) -> Iterator[tuple[pd.Index, list[Answers]]]:
+        """For some of the samples at a time, their ids and each drug's answers."""
         n_samples, drugs = len(cohort.features), list(self.models)
         size = max(1, min(_BLOCK_ROWS // len(drugs), _BLOCK_CELLS // len(self.genes)))
         blocks = np.array_split(np.arange(n_samples), -(-n_samples // size))
@@ -165,9 +177,7 @@ class Panel:
         for rows in blocks:
             part = cohort.part(rows) if len(blocks) > 1 else cohort
             answers = self.answer(part, drugs, device, n_jobs, lambda done: progress("Predicting", done, total))
-            samples, positions = np.divmod(np.arange(len(rows) * len(drugs)), len(drugs))
-            names = {"sample": words_at(part.features.ids, samples), "drug": words_at(drugs, positions)}
-            yield pd.DataFrame(names | Answers.interleave(answers).columns())
+            yield part.features.ids, answers
 
     def answer(
         self,

@@ -43,3 +43,11 @@ def test_a_leafs_bells_span_three_deviations_about_its_means(ax):
     assert figures.plot_leaf_densities([1, 10], curves, [7, 3, 7], ax=ax) is ax
     assert_allclose(points(ax, "leaf 7"), [[1, 1], [10, 6]])
     assert_allclose([bell.get_paths()[0].get_extents().intervaly for bell in ax.collections[:2]], [[-2, 4], [0, 12]])
+
+
+def test_a_predicted_curve_lies_in_its_band(ax):
+    curve = pd.DataFrame({"dose": [0.1, 10], "prediction": [0.9, 0.1], "lower": [0.7, 0], "upper": [1, 0.4]})
+    assert figures.plot_predicted_curve(curve, 2, ax=ax) is ax
+    assert ax.lines[0].get_xydata().tolist() == [[0.1, 0.9], [10, 0.1]]
+    assert list(ax.lines[1].get_xdata()) == [2, 2]
+    assert set(map(tuple, ax.collections[0].get_paths()[0].vertices)) == {(0.1, 0.7), (0.1, 1), (10, 0), (10, 0.4)}

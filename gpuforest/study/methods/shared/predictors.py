@@ -20,9 +20,10 @@ class Estimates(NamedTuple):
     calls: np.ndarray
     probabilities: np.ndarray  # (samples, classes), from resistant to sensitive; only sets are made of them
     band: np.ndarray  # (samples, 2): the interval that calibration widens or narrows
+    curves: np.ndarray | None = None  # (samples, doses, 3): the prediction and such a band at each dose
 
     def take(self, rows: np.ndarray) -> "Estimates":
-        return Estimates(*(values[rows] for values in self))
+        return Estimates._make(None if values is None else values[rows] for values in self)
 
 
 @dataclass(eq=False)
@@ -33,6 +34,7 @@ class Predictor(ABC):
     genes: pd.Index  # all that it reads
     thresholds: np.ndarray
     forest_importances: np.ndarray | None = field(default=None, kw_only=True)  # of the columns of `forest_input`
+    gives_curves = False
     forest_share = 1.0  # of the prediction
     votes = False  # on the class, apart from the prediction
 

@@ -29,12 +29,15 @@ class Regressor(Predictor):
 
     def estimate(self, features: Features, alpha: float | None = None) -> Estimates:
         X = self.forest_input(features)
-        predictions = (self.forest.predict(X).reshape(len(X), -1) * self.mix).sum(axis=1)
-        band = point_band(predictions)
+        outputs = self.forest.predict(X).reshape(len(X), -1)
+        predictions = (outputs * self.mix).sum(axis=1)
+        band, curves = point_band(predictions), None
         if alpha and hasattr(self.forest, "predict_quantiles"):
             quantiles = self.forest.predict_quantiles(X, [alpha / 2, 1 - alpha / 2]).reshape(len(X), -1, 2)
             band = np.sort((quantiles * self.mix[:, None]).sum(axis=1))
-        return Estimates(predictions, level_of(predictions, self.thresholds), self._normal_shares(predictions), band)
+            curves = np.dstack([outputs, quantiles]) if self.gives_curves else None
+        calls = level_of(predictions, self.thresholds)
+        return Estimates(predictions, calls, self._normal_shares(predictions), band, curves)
 
     def _normal_shares(self, means: np.ndarray) -> np.ndarray:
         """(rows, classes): how a normal distribution around each mean falls into the classes."""
