@@ -19,6 +19,7 @@ from gpuforest.io.side_tables import (
     read_samples,
     read_smiles,
     read_split,
+    read_targets,
     read_thresholds,
 )
 from gpuforest.io.writing import check_output, write_table
@@ -54,6 +55,7 @@ __all__ = [
     "read_smiles",
     "read_split",
     "read_table",
+    "read_targets",
     "read_text_table",
     "read_thresholds",
     "response_warnings",

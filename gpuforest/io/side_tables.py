@@ -28,6 +28,8 @@ from gpuforest.io.options import ReadOptions
 
 _TISSUE = "tissue(type)?", "(oncotree)?lineage", "siteprimary|.*primarysite", ".*tissue.*"
 _PATIENT = "(patient|donor)(id|identifier)?"
+_SAMPLE_NAME = "cellline(name)?", "(sample|model)?name", "strippedcelllinename"
+_TARGET = "(putative|drug|gene)?targets?(genes?)?", "genesymbolofproteintarget"
 _LABEL = "label", "class", *_TISSUE[:1], "type"
 _SPLIT = "split", "set", "part(ition)?|subset"
 _SMILES = "smiles", ".*smiles"
@@ -61,7 +63,8 @@ def read_samples(
     Returns
     -------
     DataFrame
-        The columns `tissue` and `patient`, or the one of them that the table has, by sample id.
+        The columns `tissue` and `patient`, or the one of them that the table has, by sample id. A table that also names
+        its samples, as in `cell_line`, gives a column `name`.
 
     Examples
     --------
@@ -80,7 +83,12 @@ def read_samples(
     key = _sample_column(table.drop(columns=columns.get("tissue", [])), known)
     facts = pd.DataFrame({fact: text_or_nan(table[name]) for fact, name in columns.items()})
     note(source_of(table), ", ".join(f"{fact} from the column {name!r}" for fact, name in columns.items()))
-    return _by_sample(table, key, facts[facts.notna().any(axis=1) | (table[key] != "")], known)
+    facts = facts[facts.notna().any(axis=1) | (table[key] != "")]
+    described = _by_sample(table, key, facts, known)
+    if name := first_named(table.columns.drop(key), *_SAMPLE_NAME):  # only shown, so a slip in it is no error
+        ids = sample_ids(table.loc[facts.index], key, known)
+        described["name"] = text_or_nan(table[name]).groupby(ids).first()
+    return described
 
 
 def read_labels(
@@ -185,6 +193,39 @@ def read_smiles(path: FilePath, *, options: ReadOptions | None = None) -> pd.Ser
     if name is None:
         raise no_column(table, "column 'smiles'", "Give that name to the one to use")
     return _by_drug(table, _drug_column(table, options), text_or_nan(table[name]).dropna().to_frame("smiles"))["smiles"]
+
+
+def read_targets(path: FilePath, *, options: ReadOptions | None = None) -> pd.Series:
+    """Read what each drug acts on.
+
+    Parameters
+    ----------
+    path : str or path
+        A table with a column of drugs, and one named like `target` or `PUTATIVE_TARGET`, or only one other. A drug
+        may have many rows, so GDSC's and CCLE's tables of responses serve.
+    options : ReadOptions, optional
+        Overrides.
+
+    Returns
+    -------
+    Series
+        The targets of each drug that has any, with commas between those of different rows.
+
+    Examples
+    --------
+    >>> from gpuforest.io import read_targets
+    >>> from pathlib import Path
+    >>> _ = Path("targets.csv").write_text("drug,target\\nAfatinib,EGFR\\nAfatinib,ERBB2")
+    >>> read_targets("targets.csv").to_dict()
+    {'Afatinib': 'EGFR, ERBB2'}
+    """
+    table = _read_side_table(path, options, lambda grid: first_named(grid.names, *_TARGET))
+    key = _drug_column(table, options)
+    name = _value_column(table, key, _TARGET, "target")
+    table = table[text_or_nan(table[name]).notna()]
+    targets = table[name].groupby(filled_column(table, key, "drug")).unique().map(", ".join)
+    note(source_of(table), f"each drug's targets from the column {name!r}")
+    return _indexed(targets.to_frame("target"), targets.index.to_series(), "drug", source_of(table))["target"]
 
 
 def read_thresholds(path: FilePath, *, options: ReadOptions | None = None) -> dict[str, tuple[float, ...]]:

@@ -30,7 +30,10 @@ class MethodReport:
     @cached_property
     def predictions(self) -> pd.DataFrame:
         rows = self.own(self.study.predictions)
-        return rows.assign(covered=rows["truth"].between(rows["lower"], rows["upper"]))
+        return self._with_groups(rows).assign(covered=rows["truth"].between(rows["lower"], rows["upper"]))
+
+    def _with_groups(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return rows.assign(group=pd.factorize(rows["sample"].map(self.study.samples.facts["group"]))[0])
 
     @cached_property
     def scored(self) -> pd.DataFrame:
@@ -104,17 +107,25 @@ class MethodReport:
     def against(self, baseline: str) -> verdicts.Verdict:
         return verdicts.against_baseline(self.scored, baseline)
 
+    @cached_property
+    def against_averages(self) -> verdicts.Verdict:
+        return verdicts.against_averages(self.scored)
+
+    @cached_property
+    def probability_verdict(self) -> str:
+        return verdicts.of_probabilities(self.scored)
+
     def against_method(self, other: "MethodReport") -> verdicts.Verdict:
         """On the predictions that both made."""
         theirs = other.scored[["sample", "drug", "prediction"]].rename(columns={"prediction": "theirs"})
-        return verdicts.against_baseline(self.scored[["sample", "drug", "truth", "prediction"]].merge(theirs), "theirs")
+        return verdicts.against_baseline(self.scored.merge(theirs), "theirs")
 
     @cached_property
     def _n_calibration(self) -> float:
         return self.own(self.study.findings.models).groupby("drug")["calibration"].sum().median()
 
     def falls_short(self, rows: pd.DataFrame) -> bool:
-        return verdicts.falls_short(rows["covered"], rows["sample"], self.target, self._n_calibration)
+        return verdicts.falls_short(rows["covered"], rows["group"], self.target, self._n_calibration)
 
     @cached_property
     def sensitive_fall_short(self) -> bool:
@@ -143,9 +154,25 @@ class MethodReport:
         table = self.own(self.study.ranking_metrics)
         return {by: own.set_index("list").to_dict("index") for by, own in table.groupby("by", sort=False)}
 
-    def ranking_verdict(self, by: str, score: str) -> verdicts.Verdict:
-        own = self.own(self.study.sample_metrics)
-        return verdicts.against_drug_means(own[own["by"] == by], score)
+    @property
+    def listing(self) -> str:
+        """The kind of list that `prioritize` makes by default."""
+        return "probability" if self.study.has_probabilities else "sets"
+
+    @cached_property
+    def lists(self) -> dict[str, Any]:
+        """The default lists' scores as `ours`, the baseline's as `theirs`, and the `verdict` on one `score`."""
+        if not self.rankings:
+            return {}
+        by, rows = self.study.ranked_by[0], self.own(self.study.sample_metrics)
+        ours, theirs = (self.rankings[by][kind] for kind in (self.listing, "hit_rate"))
+        score = "top5_precision" if ours["drugs"] > 5 else "scc_of_order"
+        verdict = verdicts.against_hit_rates(self._with_groups(rows[rows["by"] == by]), self.listing, score)
+        return {"ours": ours, "theirs": theirs, "score": score, "verdict": verdict}
+
+    @property
+    def baseline_knows_tissues(self) -> bool:
+        return bool((self.predictions["hit_rate"] + self.predictions["drug_miss_rate"] - 1).abs().max() > 1e-6)
 
     @cached_property
     def forests(self) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from gpuforest.report.words import SCORES, Units
 from gpuforest.study import Study
 from gpuforest.study.model.flags import MEANINGS, SAMPLE_FLAGS
 
-_PLOTTED_SCORES = ["pcc", "mcc", "coverage", "set_coverage", "efficiency", "tissue_mean_pcc", "pcc_within_tissues"]
+_PLOTTED_SCORES = ["pcc", "mcc", "auroc", "coverage", "set_coverage", "tissue_mean_pcc", "pcc_within_tissues"]
 _FOUR_DIGITS = 0xFFFFFC00  # the bits of a float32 that a reader can see. The others would not compress
 
 
@@ -23,6 +23,7 @@ def page_data(study: Study, reports: dict[str, MethodReport], context: dict[str,
     grid = _Grid(samples.index, pd.Index(sorted(study.compounds)))
     shared = {
         "samples": list(grid.samples),
+        "names": list(study.samples.facts["name"].reindex(grid.samples, fill_value="")),
         "tissues": list(samples["tissue"]) if "tissue" in samples else None,
         "drugs": list(grid.drugs),
         "orders": study.ranked_by,
@@ -65,8 +66,8 @@ def _cells(report: MethodReport, grid: _Grid) -> dict[str, Any]:
     words = rows[["class", "set", "true_class", "flags", "covered"]].fillna("")
     numbers = {name: rows[name] for name in ("prediction", "lower", "upper")}
     numbers["percentile"] = rows["percentile"].round()
-    numbers["threshold"] = rows["threshold"] if "threshold" in rows else rows["drug"].map(report.drugs["threshold"])
-    if "probability" in rows:
+    numbers["threshold"] = rows["threshold"].fillna(rows["drug"].map(report.drugs["threshold"]))
+    if report.study.has_probabilities:
         numbers["probability"] = rows["probability"].round(2)
     return {
         "numbers": {name: grid.numbers(rows, values) for name, values in numbers.items()},
@@ -91,4 +92,4 @@ def _described(report: MethodReport, context: dict[str, Any]) -> dict[str, Any]:
         }
         for name, row in report.by_drug.items()
     ]
-    return {"name": report.method, "drugs": drugs}
+    return {"name": report.method, "drugs": drugs, "bins": report.own(report.study.reliability).to_dict("records")}

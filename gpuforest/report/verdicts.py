@@ -1,6 +1,7 @@
 """Whether a model beats its baselines and keeps its coverage, beyond what chance explains.
 
-One sample's responses to different drugs are related, so samples are the unit of every comparison.
+One sample's responses to different drugs are related, and so are those of one patient's samples. So the unit of every
+comparison is the column `group`.
 """
 
 from typing import Literal
@@ -11,6 +12,8 @@ from scipy.special import stdtrit
 Verdict = Literal["better", "worse", "unclear"]
 
 _LEVEL = 0.975
+_TOLERATED_GAP = 0.05  # between a probability and the share that works
+_FEWEST_TO_CONFIRM = 50
 
 
 def judge(gains: pd.Series, extra_variance: float = 0.0) -> Verdict:
@@ -23,16 +26,34 @@ def against_baseline(scored: pd.DataFrame, baseline: str) -> Verdict:
     """The squared error against that of the column `baseline`. Every drug weighs the same, whatever its unit."""
     ours, theirs = ((scored["truth"] - scored[name]) ** 2 for name in ("prediction", baseline))
     unit = (ours + theirs).groupby(scored["drug"]).transform("mean")
-    return judge(((theirs - ours) / unit).groupby(scored["sample"]).mean())
+    return judge(((theirs - ours) / unit).groupby(scored["group"]).mean())
 
 
-def falls_short(is_covered: pd.Series, samples: pd.Series, target: float, n_calibration: float) -> bool:
+def falls_short(is_covered: pd.Series, groups: pd.Series, target: float, n_calibration: float) -> bool:
     """The calibration samples were a random draw too, and add their own variance."""
-    shares = is_covered.groupby(samples).mean()
+    shares = is_covered.groupby(groups).mean()
     return judge(shares - target, len(shares) / max(n_calibration, 1)) == "worse"
 
 
-def against_drug_means(sample_metrics: pd.DataFrame, score: str) -> Verdict:
-    """The lists made from the sets against those made from the drugs' means, for one method and order."""
-    scores = sample_metrics.pivot(index="sample", columns="list", values=score)
-    return judge(scores["sets"] - scores["drug_mean"])
+def against_averages(scored: pd.DataFrame) -> Verdict:
+    """Against each drug's mean in training, and its mean among the other test samples. The less kind verdict counts."""
+    everyone, own = (scored.groupby(keys)["truth"] for keys in (["drug"], ["drug", "group"]))
+    sums, sizes = (everyone.transform(what) - own.transform(what) for what in ("sum", "size"))
+    scored = scored.assign(others_mean=(sums / sizes).where(sizes > 0))
+    found = {against_baseline(scored, name) for name in ("drug_mean", "others_mean")}
+    return "worse" if "worse" in found else "unclear" if "unclear" in found else "better"
+
+
+def against_hit_rates(sample_metrics: pd.DataFrame, kind: str, score: str) -> Verdict:
+    """The lists of this kind against those made from how often each drug worked, for one method and order."""
+    scores = sample_metrics.groupby(["group", "list"])[score].mean().unstack()
+    return judge(scores[kind] - scores["hit_rate"])
+
+
+def of_probabilities(scored: pd.DataFrame) -> Literal["right", "too high", "too low", "unclear"]:
+    """Drugs that are likely to work are judged apart from the rest, so that errors on the two sides cannot cancel."""
+    gaps = (scored["true_class"] == "sensitive") - scored["probability"]
+    for _, own in gaps.groupby(scored["probability"] < 0.5):
+        if abs(own.mean()) > _TOLERATED_GAP and judge(own.groupby(scored["group"]).sum()) != "unclear":
+            return "too high" if own.mean() < 0 else "too low"
+    return "right" if scored["group"].nunique() >= _FEWEST_TO_CONFIRM else "unclear"

@@ -29,6 +29,24 @@ SCORES = {
         _CORRELATION,
         "How well calls of sensitive or resistant agree with the truth, by Matthews: 0 is chance, and 1 is perfect.",
     ),
+    "auroc": Score(
+        "Sensitive ranked first (AUROC)",
+        _CORRELATION,
+        "How often a sensitive sample gets a higher probability than another sample: 0.5 is chance, and 1 is perfect.",
+    ),
+    "average_precision": Score(
+        "Average precision",
+        _CORRELATION,
+        "How many of the samples with the highest probabilities are sensitive. Chance gives the share that are.",
+    ),
+    "brier": Score("Brier score", ".3f", "The mean squared error of the probabilities. Lower is better."),
+    "hit_rate_brier": Score(
+        "Brier score without genes", ".3f", "The same, if the probability is how often the drug worked in training."
+    ),
+    "mcc_likeliest": Score(
+        "MCC of likeliest calls", _CORRELATION, "The agreement with the truth if each call follows the prediction."
+    ),
+    "mcc_balanced": Score("MCC of balanced calls", _CORRELATION, "The same, if calls favour the rarer class."),
     "mse": Score("Squared error (MSE)", _AMOUNT, "The mean squared error of the predictions. Lower is better."),
     "mae": Score("MAE", _AMOUNT),
     "scc": Score("SCC", _CORRELATION),
@@ -74,11 +92,13 @@ SCORES = {
 
 RANKING_SCORES = {
     "top5_precision": Score("First five drugs that work", _SHARE),
-    "scc": Score("Rank correlation of predicted with measured", _CORRELATION),
+    "scc_of_order": Score("Correlation of the order with the measured one", _CORRELATION),
     "mcc": Score("MCC of listed against working drugs", _CORRELATION),
     "list_size": Score("Drugs on a list", ".1f"),
     "list_empty": Score("Samples with an empty list", _SHARE),
-    "list_precision": Score("Listed drugs that work", _SHARE),
+    "expected_share": Score("Listed drugs expected to work", _SHARE),
+    "real_share": Score("Listed drugs that did work", _SHARE),
+    "list_precision": Score("A sample's listed drugs that work", _SHARE),
     "sensitivity": Score("Working drugs that are listed", _SHARE),
     "first_works": Score("First pick works", _SHARE),
     "first_true_rank": Score("First pick's measured rank (1 is best)", ".1f"),

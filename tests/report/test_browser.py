@@ -82,7 +82,7 @@ def assert_shows_sample(browser, sample, by, method="morgoth"):
 def test_back_and_reloading_keep_the_controls_and_the_content_together(browser, awkward):
     first, second = awkward_study().predictions["sample"].unique()[[7, 9]]
     browser.open(awkward)
-    for control, index in ("#sample-choice", 7), ("#sample-choice", 9), ("#order-choice", 1):
+    for control, index in ("#sample-choice", 7), ("#sample-choice", 9), ("#order-choice", 2):
         Select(browser.find(control)).select_by_index(index)
     browser.driver.get("about:blank")
     for step, sample, by in [

@@ -34,7 +34,7 @@ def test_the_table_of_drugs_holds_the_scores_of_the_predictions(page):
 
 
 def test_coverage_by_class_counts_every_case_once(page):
-    rows = rows_of(section_of(page, "uncertainty"))
+    rows = rows_of(section_of(page, "uncertainty").partition("Intervals and sets")[2])
     cases = awkward_study().predictions.query("method == 'morgoth'").dropna(subset="truth")
     for name, own in cases.groupby("true_class"):
         assert rows[f"Truly {name}"]["Cases"] == str(len(own))
@@ -80,13 +80,36 @@ def test_the_summary_admits_that_tissue_explains_everything(tmp_path):
     assert "each drug's average? Yes." in summary
     assert "than the tissue does? No" in summary
     assert "of 1 drug for" in summary
-    assert "ranking by" not in summary
+    assert "pick a sample's drugs" not in summary
+
+
+def test_lists_get_no_credit_for_knowing_the_tissue(tmp_path):
+    random, ids = np.random.default_rng(0), SCREEN.features.index
+    tissues = np.arange(len(ids)) % 2
+    works = tissues[:, None] == np.arange(12) % 2
+    responses = pd.DataFrame(0.7 - 0.4 * works + random.normal(0, 0.1, works.shape), ids).add_prefix("drug")
+    samples = pd.DataFrame({"tissue": np.where(tissues, "blood", "lung")}, ids)
+    study = study_of(responses, SCREEN.features + tissues[:, None], samples=samples, method="regression", trees=10)
+    summary = summary_of(study, tmp_path)
+    assert "pick a sample's drugs? No" in summary
+    assert re.search(r"worked most often on its tissue gives 9\d%", summary)
+
+
+def test_a_tissue_of_two_samples_has_no_correlation(tmp_path):
+    split = pd.Series(50 * ["test"] + 350 * ["train"], SCREEN.features.index)
+    samples = pd.DataFrame({"tissue": 2 * ["rare"] + 398 * ["common"]}, split.index)
+    study = study_of(SCREEN.responses[["Alphanib"]].fillna(0.5), split=split, samples=samples)
+    rows = rows_of(section_of(page_of(study, tmp_path), "tissues"))
+    assert rows["rare"]["Correlation (PCC)"] == "\N{EN DASH}"
+    assert float(rows["common"]["Correlation (PCC)"]) > 0.3
 
 
 def test_the_summary_credits_real_skill(page):
     summary = text_of(section_of(page, "summary"))
     assert "than the tissue does? Yes." in summary
     assert "too narrow" not in summary
+    sensitive = awkward_study().predictions.query("method == 'morgoth' and true_class == 'sensitive'")
+    assert f"in {sensitive.eval('lower <= truth <= upper').mean():.0%} of those where the sample was truly" in summary
     assert "clinical decisions" in page
 
 
@@ -102,7 +125,13 @@ def test_an_evaluation_says_what_it_left_out_and_that_coverage_fails(tmp_path):
     responses = SCREEN.responses[["Alphanib", "Betamab"]].fillna(0.5)
     panel = fit_panel(SCREEN.features[:250], responses, measure="viability", threshold=0.5, trees=20, genes=8)
     page = text_of(page_of(evaluate(panel, SCREEN.features[200:], responses + 0.25), tmp_path))
-    for words in "from outside data", "Left out 50 samples", "too narrow", "gpuforest recalibrate":
+    for words in (
+        "from outside data",
+        "Left out 50 samples",
+        "too narrow",
+        "gpuforest recalibrate",
+        "your own measurements",
+    ):
         assert words in page
 
 

@@ -22,7 +22,7 @@ def test_ties_and_single_samples_prove_nothing():
 def test_a_drug_in_a_large_unit_does_not_outvote_the_others():
     noise = np.random.default_rng(0).normal(size=50)
     drugs = [
-        pd.DataFrame({"drug": name, "sample": range(50), "truth": unit * noise, "prediction": unit * slope * noise})
+        pd.DataFrame({"drug": name, "group": range(50), "truth": unit * noise, "prediction": unit * slope * noise})
         for name, unit, slope in [("a", 1, 0.9), ("b", 1, 0.9), ("c", 1000, -0.1)]
     ]
     assert verdicts.against_baseline(pd.concat(drugs, ignore_index=True).assign(mean=0.0), "mean") == "better"
@@ -38,3 +38,22 @@ def test_valid_intervals_rarely_fall_short_and_poor_ones_do():
 
     assert alarms(1) < 0.05
     assert alarms(2) > 0.95
+
+
+def test_a_model_that_beats_a_foreign_mean_but_not_your_own_is_worse():
+    truth = np.random.default_rng(0).normal(size=60)
+    rows = pd.DataFrame({"drug": "a", "group": range(60), "truth": truth, "drug_mean": 3.0})
+    assert verdicts.against_baseline(rows.assign(prediction=0.5 * truth + 2), "drug_mean") == "better"
+    assert verdicts.against_averages(rows.assign(prediction=0.5 * truth + 2)) == "worse"
+    assert verdicts.against_averages(rows.assign(prediction=0.5 * truth)) == "better"
+
+
+def test_probabilities_that_are_too_sure_on_both_sides_do_not_pass():
+    random = np.random.default_rng(0)
+    chances = random.random(2000)
+    classes = np.where(random.random(2000) < chances, "sensitive", "resistant")
+    rows = pd.DataFrame({"group": np.arange(2000) // 10, "true_class": classes, "probability": chances})
+    assert verdicts.of_probabilities(rows) == "right"
+    assert verdicts.of_probabilities(rows[:30]) == "unclear"
+    assert verdicts.of_probabilities(rows.assign(probability=chances.round())) == "too high"
+    assert verdicts.of_probabilities(rows.assign(probability=0.7 * chances)) == "too low"

@@ -86,8 +86,8 @@ def test_the_test_samples_alone_judge_a_drugs_skill(run, screen):
     responses = screen.responses[["Alphanib"]].copy()
     responses[roles == "calibration"] = 1 - responses[roles == "calibration"]
     found = run(screen.features, responses, split=pd.Series(roles, responses.index))
-    assert found.predictions["flags"].str.contains("no_skill").all()
-    assert "no_skill" not in found.metrics.at[0, "flags"]
+    assert found.findings.predictions["flags"].str.contains("no_skill").all()
+    assert not pd.concat([found.predictions, found.metrics])["flags"].str.contains("no_skill").any()
 
 
 def test_methods_are_compared_on_the_drugs_that_all_have(run, features, responses, smiles):

@@ -6,14 +6,14 @@ A study takes tens of thousands of them, for which the input checks of SciPy and
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import stdtr, stdtrit
 
 from gpuforest.engine.arithmetic import ratio
 
 PROBABILITY_BINS = 10
 
 _FEWEST_FOR_CONFIDENCE = 4
-_SKILL_LEVEL = 0.025  # the chance that predictions without skill pass for a correlation
+_SKILL_LEVEL = 0.025  # the chance that predictions without skill pass for skilled
 
 
 def pcc(truth: np.ndarray, predicted: np.ndarray) -> float:
@@ -117,10 +117,30 @@ def gain_over(baseline: np.ndarray | float, truth: np.ndarray, predicted: np.nda
     return float(1 - np.sum(((truth - predicted) / unit) ** 2) / np.sum(((truth - baseline) / unit) ** 2))
 
 
-def lacks_skill(correlation: float, gain_over_mean: float, n_samples: int) -> bool:
-    """Whether held-out predictions err more than the training mean, or correlate no more than chance allows."""
-    chance = np.tanh(-ndtri(_SKILL_LEVEL) / np.sqrt(max(n_samples - 3, 1e-9)))
-    return bool(gain_over_mean <= 0 or not correlation > chance)
+def skill_p_value(
+    training_mean: np.ndarray | float, truth: np.ndarray, predicted: np.ndarray, groups: np.ndarray
+) -> float:
+    """Of a one-sided paired t test that held-out predictions have a smaller squared error than the drug's mean.
+
+    They must beat the mean in training, and that of the other held-out samples, which differs in another laboratory.
+    The samples of a patient, and duplicates, count as one group.
+    """
+    group = np.unique(groups, return_inverse=True)[1]
+    sizes = np.bincount(group)
+    if len(sizes) < 2 or not (unit := np.ptp(truth)):
+        return 1.0
+    others_mean = ((truth.sum() - np.bincount(group, truth)) / (len(truth) - sizes))[group]
+
+    def p_value(mean: np.ndarray | float) -> float:
+        gains = np.bincount(group, ((truth - mean) / unit) ** 2 - ((truth - predicted) / unit) ** 2) / sizes
+        spread = gains.std(ddof=1) / np.sqrt(len(gains))
+        return float(stdtr(len(gains) - 1, -gains.mean() / spread) if spread else gains.mean() <= 0)
+
+    return max(p_value(training_mean), p_value(others_mean))
+
+
+def lacks_skill(p_value: float) -> bool:
+    return not p_value < _SKILL_LEVEL
 
 
 def standard_deviation(values: np.ndarray) -> float:

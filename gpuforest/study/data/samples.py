@@ -1,7 +1,7 @@
 """Matching samples between tables, by their ids."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,19 @@ class SampleMatch:
     without_genes: list[str]  # in both tables, but every feature is missing
     duplicates: list[list[str]] = field(default_factory=list)  # groups with equal or nearly equal features
     warnings: list[str] = field(default_factory=list)  # sentences on those, and on totals and codes that were left out
+    described: list[list[str]] = field(default_factory=list)  # the rows of `facts`, each after its id
+
+    @property
+    def facts(self) -> pd.DataFrame:
+        """By matched id, its `name` and `tissue` or "", and its `group`: the first id of its patient or duplicates."""
+        rows = self.described or [[sample, "", "", sample] for sample in self.matched]
+        return pd.DataFrame(rows, columns=["sample", "name", "tissue", "group"], dtype=object).set_index("sample")
+
+    def describing(self, samples: pd.DataFrame | None, groups: pd.Series) -> "SampleMatch":
+        """With `facts` from a table of samples, and from the group of each id that has one."""
+        ids = pd.Series(self.matched, self.matched, dtype=object)
+        table = names_and_tissues(samples, ids.index).assign(group=ids.groupby(groups).transform("min").fillna(ids))
+        return replace(self, described=table.reset_index().to_numpy().tolist())
 
 
 def match_samples(features: pd.DataFrame, responses: pd.DataFrame) -> SampleMatch:
@@ -77,6 +90,13 @@ def tissues_and_patients(samples: pd.DataFrame | None, ids: Collection[str]) -> 
             f"and theirs {name_some(ids, 3)}."
         )
     return found.get("tissue"), found.get("patient", nobody)
+
+
+def names_and_tissues(samples: pd.DataFrame | None, ids: pd.Index) -> pd.DataFrame:
+    """By id, what a table of samples says in these two columns, or ""."""
+    columns = ["name", "tissue"]
+    found = {name: by_text_id(samples[name], name) for name in columns if samples is not None and name in samples}
+    return pd.DataFrame(found).reindex(index=ids, columns=columns).astype(object).fillna("")
 
 
 def tissues_of(ids: pd.Index, tissues: pd.Series | None) -> np.ndarray:

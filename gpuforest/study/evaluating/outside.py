@@ -91,7 +91,8 @@ def evaluate(
         "model's predictions": digest(*(own for _, own in findings.predictions.items())),
     }
     record = make_record(asdict(panel.settings) | {"split": "outside"}, digests)
-    study = Study(panel.settings, [panel.settings.method], record, measured.match, notes, findings)
+    match = measured.match.describing(samples, cohort.patients)
+    study = Study(panel.settings, [panel.settings.method], record, match, notes, findings)
     if out is not None:
         Folder(out, record).finish(study)
     return study

@@ -18,9 +18,9 @@ from gpuforest.study.data.settings import RULES, Settings
 from gpuforest.study.evaluating.diagnostics import GROUP_SIZES
 from gpuforest.study.evaluating.findings import Findings, part_from_document, part_to_document
 from gpuforest.study.evaluating.ranking_scores import score_rankings, summarize_rankings
-from gpuforest.study.evaluating.scoring import reliability_of, score_groups
+from gpuforest.study.evaluating.scoring import reliability_of, score_groups, skill_p_values
 from gpuforest.study.model.evidence import EVIDENCE_COLUMNS
-from gpuforest.study.model.flags import SAMPLE_FLAGS, Flag, flags_in
+from gpuforest.study.model.flags import SAMPLE_FLAGS, Flag, flags_in, with_flag
 from gpuforest.study.model.migrations import STUDY_MIGRATIONS
 
 STUDY_FILE = "study.gpf"
@@ -76,7 +76,16 @@ class Study:
     @cached_property
     def predictions(self) -> pd.DataFrame:
         """A row for each test sample, drug and method. `truth` is NaN where it was not measured."""
-        return self._sorted(self.findings.predictions, "sample", "drug", "method")
+        table = self._sorted(self.findings.predictions, "sample", "drug", "method")
+        # Where there are test samples, they alone judge skill: of several rounds' calibrations, one may fail by chance.
+        p_values = table[["drug", "method"]].join(self._skill, on=["drug", "method"])["skill_p_value"].dropna()
+        for lacks_skill, rows in p_values.groupby(p_values.map(metrics.lacks_skill)).groups.items():
+            table.loc[rows, "flags"] = with_flag(table.loc[rows, "flags"], Flag.NO_SKILL, lacks_skill)
+        return table
+
+    @cached_property
+    def _skill(self) -> pd.Series:
+        return skill_p_values(self.findings.predictions, self.samples.facts["group"])
 
     @cached_property
     def compounds(self) -> dict[str, str]:
@@ -89,15 +98,10 @@ class Study:
         keys = ["drug", "method"]
         models = self.findings.models.groupby(keys)
         facts = models.mean(numeric_only=True).assign(chosen=models["chosen"].agg(lambda own: own.mode()[0]))
-        table = score_groups(self.predictions, keys).join(facts, on=keys)
+        table = score_groups(self.predictions, keys).join(self._skill, on=keys).join(facts, on=keys)
         raised = self.predictions.groupby(keys)["flags"].unique()
-        flags = []
-        for row in table.itertuples():
-            # The test samples alone judge skill: among several rounds' calibrations, one often fails by chance.
-            found = set(flags_in(raised[row.drug, row.method])) - SAMPLE_FLAGS - {Flag.NO_SKILL}
-            if metrics.lacks_skill(row.pcc, row.gain_over_mean, row.samples):
-                found.add(Flag.NO_SKILL)
-            flags.append("|".join(flags_in(found)))
+        cells = (raised[key] for key in zip(table["drug"], table["method"], strict=True))
+        flags = ["|".join(flag for flag in flags_in(own) if flag not in SAMPLE_FLAGS) for own in cells]
         return self._sorted(table.assign(flags=flags), "drug", "method")
 
     @cached_property

@@ -7,6 +7,7 @@ from gpuforest.study.data import metrics
 from gpuforest.study.data.classes import is_single_class
 
 _SENSITIVE, _RESISTANT = "sensitive", "resistant"
+_FEWEST_TO_CORRELATE = 5  # two samples always give +1 or -1, and three or four little else
 _KINDS_OF_CALL = {"mcc_likeliest": "likeliest_class", "mcc_balanced": "balanced_class"}
 _OF_PROBABILITIES = metrics.auroc, metrics.average_precision, metrics.brier, metrics.calibration_error
 
@@ -30,6 +31,16 @@ def score_groups(predictions: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     return names.join(pd.DataFrame(rows, columns=None if rows else list(_score(columns))))
 
 
+def skill_p_values(predictions: pd.DataFrame, groups: pd.Series) -> pd.Series:
+    """By drug and method, if it has a measured and predicted row. `groups` has each sample's."""
+    scored = predictions.dropna(subset=["truth", "prediction"])
+    columns = [scored[name].to_numpy() for name in ("drug_mean", "truth", "prediction")]
+    columns.append(pd.factorize(scored["sample"].map(groups))[0])
+    rows = scored.groupby(["drug", "method"]).indices
+    p_values = [metrics.skill_p_value(*(column[own] for column in columns)) for own in rows.values()]
+    return pd.Series(p_values, pd.MultiIndex.from_tuples(rows, names=["drug", "method"]), float, "skill_p_value")
+
+
 def reliability_of(predictions: pd.DataFrame) -> pd.DataFrame:
     """For each method and bin of the probability that has a measured row: what was said, and what was observed."""
     scored = predictions.dropna(subset=["truth", "probability"])
@@ -43,10 +54,10 @@ def _score(own: dict[str, np.ndarray]) -> dict[str, float]:
     truth, predicted, true_class, call = own["truth"], own["prediction"], own["true_class"], own["class"]
     is_sensitive, is_called = true_class == _SENSITIVE, call == _SENSITIVE
     is_covered, squares = (own["lower"] <= truth) & (truth <= own["upper"]), (truth - predicted) ** 2
-    absolute_error = metrics.mean(np.abs(truth - predicted))
+    absolute_error, is_enough = metrics.mean(np.abs(truth - predicted)), len(truth) >= _FEWEST_TO_CORRELATE
     scores = {
         "mcc": metrics.mcc(true_class, call),
-        "pcc": metrics.pcc(truth, predicted),
+        "pcc": metrics.pcc(truth, predicted) if is_enough else np.nan,
         "mse": metrics.mean(squares),
         "sensitivity": metrics.mean(is_called[is_sensitive]),
         "specificity": metrics.mean(~is_called[~is_sensitive]),
@@ -59,7 +70,7 @@ def _score(own: dict[str, np.ndarray]) -> dict[str, float]:
         "set_coverage": metrics.mean(own["is_in_set"]),
         "precision": metrics.mean(is_sensitive[is_called]),
         "misclassification": metrics.mean(true_class != call),
-        "scc": metrics.scc(truth, predicted),
+        "scc": metrics.scc(truth, predicted) if is_enough else np.nan,
         "r2": metrics.gain_over(metrics.mean(truth), truth, predicted),
         "gain_over_mean": metrics.gain_over(own["drug_mean"], truth, predicted),
         "mae": absolute_error,
@@ -82,8 +93,11 @@ def _score(own: dict[str, np.ndarray]) -> dict[str, float]:
         scores[f"{name}_dropped"] = metrics.mean(~own["is_sure"][(is_sensitive == actual) & (is_called == called)])
     if "tissue" in own:
         # An unseen tissue gets the mean of the others, which runs against its own and is no baseline.
-        knows_tissues = (own["tissue_mean"] != own["drug_mean"]).any()
+        knows_tissues = is_enough and (own["tissue_mean"] != own["drug_mean"]).any()
         scores["tissue_mean_pcc"] = metrics.pcc(truth, own["tissue_mean"]) if knows_tissues else np.nan
         scores["tissue_mean_mse"] = metrics.mean((truth - own["tissue_mean"]) ** 2)
-        scores["pcc_within_tissues"] = metrics.pcc(own["truth_within"], own["prediction_within"])
+        within = metrics.pcc(own["truth_within"], own["prediction_within"])
+        scores["pcc_within_tissues"] = (
+            within if np.count_nonzero(own["truth_within"]) >= _FEWEST_TO_CORRELATE else np.nan
+        )
     return scores

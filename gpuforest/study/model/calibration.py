@@ -70,6 +70,7 @@ class Calibration:
     pcc: metrics.Score
     mcc: metrics.Score
     gain_over_mean: float
+    skill_p_value: float
 
     @classmethod
     def of(cls, held_out: HeldOut, predictor: Predictor, training: Distribution, settings: Settings) -> Self:
@@ -98,11 +99,12 @@ class Calibration:
             pcc=confident(metrics.pcc(y, predictions), y[:, None], predictions[:, None]),
             mcc=confident(metrics.mcc(classes, calls), indicators[classes], indicators[calls]),
             gain_over_mean=metrics.gain_over(training.mean, y, predictions),
+            skill_p_value=metrics.skill_p_value(training.mean, y, predictions, patients),
         )
 
     @property
     def lacks_skill(self) -> bool:
-        return metrics.lacks_skill(self.pcc.value, self.gain_over_mean, self.n_patients)
+        return metrics.lacks_skill(self.skill_p_value)
 
     def apply(self, estimates: Estimates, tissues: np.ndarray, settings: Settings) -> Calibrated:
         """The interval holds the prediction, and the set the call. Both only grow by that, so coverage is kept."""

@@ -56,6 +56,12 @@ def has_flag(flags: pd.Series, flag: Flag) -> pd.Series:
     return flags.isin([cell for cell in flags.unique() if flag in cell.split("|")])
 
 
+def with_flag(flags: pd.Series, flag: Flag, is_raised: bool) -> pd.Series:
+    """The column with this flag in every cell, or in none."""
+    bits = {cell: sum(own.bit for own in flags_in([cell]) if own != flag) for cell in flags.unique()}
+    return flags.map({cell: spell_flags(own + flag.bit * is_raised) for cell, own in bits.items()})
+
+
 def flags_in(cells: Iterable[str]) -> list[Flag]:
     """The flags that occur anywhere in a column of flags."""
     found = {word for cell in set(cells) for word in cell.split("|")}

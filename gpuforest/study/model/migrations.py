@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from gpuforest.engine.archive import Document, Migrations
 from gpuforest.estimators import from_document, internals
@@ -175,7 +175,14 @@ def _calibration(
         pcc=Score(old["pcc"]),
         mcc=Score(old["mcc"]),
         gain_over_mean=old["gain_over_mean"],
+        skill_p_value=_skill_p_value(old["pcc"], old["gain_over_mean"], count),
     )
+
+
+def _skill_p_value(correlation: float, gain: float, count: int) -> float:
+    """What the paired test gives for this gain if the errors are normal. Format 1 kept only the correlation."""
+    gain = np.fmin(gain, correlation**2) if correlation > 0 else 0
+    return float(ndtr(-np.sqrt(count * gain / (4 - 2 * gain)))) if gain > 0 else 1.0
 
 
 def _imagined_held_out(predictor: Predictor, records: DrugRecords, correlation: float) -> tuple[np.ndarray, np.ndarray]:

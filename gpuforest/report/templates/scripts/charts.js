@@ -165,6 +165,24 @@ const CHARTS = {
     return { ...dotStrips(strips, xaxis, percent), shapes: [across("x", data.target, DASHED)] };
   },
 
+  reliability({ method: { bins } }) {
+    const most = Math.max(...bins.map((bin) => bin.pairs));
+    const dots = {
+      mode: "lines+markers",
+      x: bins.map((bin) => bin.probability),
+      y: bins.map((bin) => bin.observed),
+      line: { color: BLUE, width: 1 },
+      marker: { color: BLUE, opacity: 1, size: bins.map((bin) => 5 + 15 * Math.sqrt(bin.pairs / most)) },
+      hovertext: bins.map((bin) => `${bin.pairs} cases: said ${percent(bin.probability)}, ${percent(bin.observed)} worked`),
+    };
+    const axis = { range: [-0.05, 1.05], tickformat: ".0%" };
+    return {
+      traces: [diagonal([0, 1]), dots],
+      xaxis: titled("Predicted chance that the drug works", axis),
+      yaxis: titled("Share that did work", axis),
+    };
+  },
+
   pairs({ method }, score) {
     const drugs = method.drugs.filter((drug) => score in drug.scores && "pcc" in drug.scores);
     const [x, y] = [score, "pcc"].map((name) => drugs.map((drug) => drug.scores[name]));

@@ -44,7 +44,7 @@ function rankedAnswers({ method, sample, by }) {
 const isUseless = (drug) => drug.flags.includes("no_skill");
 
 function sampleName(sample) {
-  const facts = [data.names?.[sample], data.tissues?.[sample]].filter(Boolean);
+  const facts = [data.names[sample], data.tissues?.[sample]].filter(Boolean);
   return data.samples[sample] + (facts.length ? ` (${facts.join(", ")})` : "");
 }
 
