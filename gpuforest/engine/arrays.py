@@ -5,8 +5,7 @@ from typing import Any
 
 
 def is_on_gpu(array: object) -> bool:
-    cupy = sys.modules.get("cupy")
-    return cupy is not None and isinstance(array, cupy.ndarray)
+    return isinstance(array, getattr(sys.modules.get("cupy"), "ndarray", ()))  # another thread may be importing it
 
 
 def to_host(array: Any) -> Any:

@@ -176,7 +176,7 @@ def on_current_gpu(function: Callable[[Item], Result], device: str) -> Callable[
     cupy = sys.modules.get("cupy")  # without it, no GPU has been chosen
     try:
         number = cupy.cuda.runtime.getDevice() if cupy and device != "cpu" else 0
-    except RuntimeError:  # no driver, or no GPU
+    except (RuntimeError, AttributeError):  # no driver, no GPU, or another thread is still importing CuPy
         number = 0
 
     def on_that_gpu(item: Item) -> Result:
