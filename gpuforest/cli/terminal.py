@@ -64,8 +64,16 @@ def showing_warnings(category: type[Warning]) -> Iterator[None]:
 
 
 class _Sayer(logging.Handler):
+    """Says each thing once, even if a command checks a table twice."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        say(record.getMessage(), "yellow" if record.levelno > logging.INFO else "dim")
+        if (message := record.getMessage()) not in self._said:
+            self._said.add(message)
+            say(message, "yellow" if record.levelno > logging.INFO else "dim")
 
 
 @contextmanager
