@@ -54,6 +54,10 @@ class DoseResponses:
         object.__setattr__(self, "points", _checked_points(self.points, self.source))
 
 
+def samples_of(responses: pd.DataFrame | DoseResponses) -> pd.Index:
+    return pd.Index(responses.points["sample"].unique()) if isinstance(responses, DoseResponses) else responses.index
+
+
 def compounds_of(responses: pd.DataFrame | DoseResponses) -> dict[str, str]:
     """Tell which drugs are screens of the same compound, such as `Selumetinib_1062` and `Selumetinib_1736`.
 

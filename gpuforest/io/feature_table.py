@@ -1,6 +1,5 @@
 """One table of features, with the samples as rows or as columns."""
 
-import re
 from collections.abc import Collection
 
 import numpy as np
@@ -8,14 +7,22 @@ import pandas as pd
 
 from gpuforest.io.categories import category_columns, indicators
 from gpuforest.io.files.grid import Grid
-from gpuforest.io.frames import TableError, count, labelled, name_some, note
+from gpuforest.io.frames import TableError, count, labelled, note
 from gpuforest.io.joining import stem_of
+from gpuforest.io.matching.annotation import GENE_NOTES, refuse_measurements, refuse_whole_numbers
 from gpuforest.io.matching.axes import Axes, holds_numbers_of
-from gpuforest.io.matching.genes import ENSEMBL_ID, find_genes, gene_candidates, name_genes, refuse_dates, symbol_column
+from gpuforest.io.matching.genes import (
+    ENSEMBL_ID,
+    READS_AS_DATE,
+    find_genes,
+    gene_candidates,
+    name_genes,
+    refuse_dates,
+    symbol_column,
+)
 from gpuforest.io.matching.names import GENE_COLUMN, ID_COLUMN, SAMPLE_NAMES, first_named
 from gpuforest.io.matching.samples import GDSC_PREFIX, KnownSamples, count_known
 
-_GENE_NOTE = re.compile(r"(gene.?)?(title|description|(effective.?)?length|start|end)|chr(om(osome)?)?", re.I)
 _MOST_QUANTITIES = 8  # that STAR, RSEM, Salmon or kallisto give for a gene
 _CLEAR_MAJORITY = 10  # a few cell lines are named like genes
 _MOST_CLINICAL_NUMBERS = 50  # beside more columns of numbers, text is annotation
@@ -30,7 +37,11 @@ def features_in(grid: Grid, known: KnownSamples, genes: Collection[str] | None, 
         ids = axes.samples_in_columns(_sample_headers(axes))
         names = _choose_genes(axes, axes.rows, in_rows, genes, "column")
         _refuse_long(names, "gene", grid)
-        return labelled(axes.numbers(names.index, ids.index).T, ids, names, grid.source)
+        refuse_measurements(axes.rows.iloc[:, 1:])
+        values = axes.numbers(names.index, ids.index)
+        if not known.ids:  # otherwise, a column that is no sample matches nothing
+            refuse_whole_numbers(values, ids, "sample", grid.source)
+        return labelled(values.T, ids, names, grid.source)
 
     ids = axes.samples_in_rows()
     _refuse_long(ids, "sample", grid)
@@ -39,7 +50,7 @@ def features_in(grid: Grid, known: KnownSamples, genes: Collection[str] | None, 
     is_own_table = axes.columns.empty or (is_further and len(axes.columns) <= _MOST_CLINICAL_NUMBERS)
     categories = known.options.pick_all("categories", text) or (category_columns(text) if is_own_table else [])
     levels = indicators(grid, ids.index, categories, genes)
-    axes.note_annotation([ids.name, *levels.attrs["columns"]])
+    axes.leave_out_text([ids.name, *levels.attrs["columns"]], is_checked=genes is None)
     if not levels.empty:
         values, names = np.c_[values, levels], [*names, *levels]
     return labelled(values, ids, names, grid.source)
@@ -64,13 +75,11 @@ def _sample_headers(axes: Axes) -> pd.DataFrame:
     if names.is_unique and (tpm := first_named(names[:_MOST_QUANTITIES], "tpm(unstranded)?")):
         note(axes.grid.source, f"one sample, named after the file, with its values in the column {tpm!r}")
         return headers[names == tpm].replace(tpm, stem_of(axes.grid.source))
-    if of_genes := [name for name in names if name not in axes.known.ids and _names_genes(name)]:
-        note(axes.grid.source, f"left out {name_some(of_genes)}, as describing the genes")
-    return headers[~names.isin(of_genes)]
+    return axes.without_annotation()
 
 
 def _names_genes(name: str) -> bool:
-    return bool(GENE_COLUMN.fullmatch(name) or _GENE_NOTE.fullmatch(name))
+    return bool(GENE_COLUMN.fullmatch(name) or first_named([name], GENE_NOTES))
 
 
 def _has_samples_as_columns(axes: Axes, in_header: pd.Series | None, in_rows: pd.Series | None) -> bool:
@@ -110,12 +119,13 @@ def _choose_genes(
     name = symbol_column(labels) if named is None else named
     shown = "the header" if labels is axes.columns and labels.shape[1] == 1 else f"the {where} {name!r}"
     if found is not None and wanted is not None:
-        refuse_dates(labels[name].tolist(), source, missing=set(wanted).difference(found))
+        lacks_such = any(map(READS_AS_DATE.match, set(wanted).difference(found)))
+        refuse_dates(labels[name], None if lacks_such else found[found.duplicated()], source)
         note(source, f"found {found.nunique():,} of the {count(len(wanted), 'wanted feature')}, by {shown}")
         return found
     names = name_genes(labels[name], options.gene_map)
-    if axes.grid.lines.name == "row" or not names.is_unique:  # in a text file, `2-Sep` serves as a name
-        refuse_dates(names.tolist(), source)
+    is_sheet = axes.grid.lines.name == "row"  # in a text file, `2-Sep` serves as a name
+    refuse_dates(labels[name], None if is_sheet else names[names.duplicated()], source)
     without = f"; left out {len(labels) - len(names):,} without a name" if len(names) < len(labels) else ""
     note(source, f"{count(names.nunique(), 'feature')} from {shown}{without}")
     return names

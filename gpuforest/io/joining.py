@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from gpuforest.io.doses import DoseResponses, compounds_of, limits_of
+from gpuforest.io.doses import DoseResponses, compounds_of, limits_of, samples_of
 from gpuforest.io.frames import TableError, count, labelled, name_some, note, numeric_table, source_of
 from gpuforest.io.matching.samples import KnownSamples, no_shared_ids
 from gpuforest.io.options import ReadOptions
@@ -27,6 +27,14 @@ def with_ids_of(table: pd.DataFrame | DoseResponses, ids: Collection[str], id_ma
     mapped = labelled(table.to_numpy(), samples, table.columns, source_of(table))
     mapped.attrs = table.attrs
     return mapped
+
+
+def without_tied_samples(features: pd.DataFrame, screens: Sequence[Any], id_map: pd.DataFrame) -> pd.DataFrame:
+    """With the mean of those samples that the map ties to one sample of the screens."""
+    known = KnownSamples(features.index, ReadOptions(id_map=id_map))
+    for screen in screens:
+        known.respell(samples_of(screen).to_series(), "responses")
+    return known.merge_replicates(features)
 
 
 def table_number(feature: object) -> int:

@@ -29,6 +29,10 @@ def bounds_of(values: np.ndarray, sides: np.ndarray, drugs: pd.Series, source: s
     return limits
 
 
+def states_dose_range(name: str) -> bool:
+    return bool(first_named([name], LOWEST_DOSE, HIGHEST_DOSE, DOSE_LIST))
+
+
 def dose_range(table: pd.DataFrame, drugs: pd.Series) -> Limits:
     """From a table of text that has a column for either end, or lists each row's doses as CCLE does."""
     limits: Limits = {}

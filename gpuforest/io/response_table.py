@@ -8,7 +8,8 @@ from gpuforest.io.files.grid import Grid
 from gpuforest.io.files.numbers import is_text, number_column
 from gpuforest.io.files.opening import open_grid
 from gpuforest.io.frames import TableError, count, labelled, name_some, note, source_of, unique_labels
-from gpuforest.io.limits import DOSE_LIST, HIGHEST_DOSE, LOWEST_DOSE, bounds_of, dose_range
+from gpuforest.io.limits import bounds_of, dose_range, states_dose_range
+from gpuforest.io.matching.annotation import refuse_measurements, refuse_whole_numbers
 from gpuforest.io.matching.axes import Axes
 from gpuforest.io.matching.drugs import choose_drug_column, drugs_kept_apart
 from gpuforest.io.matching.measures import check_stated, columns_of_measure, no_clear_column, states_measure
@@ -29,6 +30,7 @@ from gpuforest.io.plausibility import check_direction
 from gpuforest.measures import Measure
 
 _DOSE = "(dose|conc|concentration)s?([mnuμ]m|[mnuμ]mol/?l)?"
+_MOST_PASSAGES = 99  # or years of age. A weak drug's IC50s in nM are whole too, but larger
 _SD = "(activity|viability|response)?(sd|std|stdev)"
 
 
@@ -51,13 +53,17 @@ def responses_in(grid: Grid, measure: Measure, known: KnownSamples, column: str 
         axes = Axes(grid, known, [drug])
     elif drug is not None:
         return _read_long(axes, labels, sample_ids(labels, sample, known), drug, measure, column)
-    ids, drugs = axes.samples_in_rows(), axes.columns.iloc[:, 0]
-    drugs = drugs if column is None else drugs[drugs == column]
+    ids, drugs = axes.samples_in_rows(), (axes.columns if column else axes.without_annotation()).iloc[:, 0]
     if column is None:
-        axes.note_annotation([ids.name])
+        axes.leave_out_text([ids.name])
+    else:
+        drugs = drugs[drugs == column]
     check_replicate_columns(axes.columns, drugs, "drug")
     values, sides = axes.responses(ids.index, drugs.index)
     check_stated(drugs, values, measure, grid.source, column is not None)
+    refuse_whole_numbers(
+        np.where(sides, 0.5, values), drugs, "drug", grid.source, _MOST_PASSAGES
+    )  # bounds are responses
     _note_drugs(grid, drugs, "the header", "their columns", measure)
     table = labelled(values, ids, drugs, grid.source)
     table.attrs["limits"] = bounds_of(values.T, sides.T, drugs, grid.source)
@@ -83,12 +89,13 @@ def _has_drugs_as_rows(axes: Axes) -> bool:
 
 
 def _read_drug_rows(axes: Axes, measure: Measure) -> pd.DataFrame:
-    rows, ids = axes.rows, axes.samples_in_columns(axes.columns[~axes.columns.iloc[:, 0].map(_states_dose_range)])
+    rows, ids = axes.rows, axes.samples_in_columns()
     named = axes.known.options.pick("drug_columns", rows) or first_named(rows, *DRUG_NAMES[:-1], "name")
     name = named or rows.columns[0]
     names = filled_column(rows, name, "drug")
     drugs = drugs_kept_apart(rows, names)
     axes.check_replicate_rows(drugs.to_frame("drug"), "Keep one row each, or give a long table for several doses")
+    refuse_measurements(rows.drop(columns=name))
     values, sides = axes.responses(rows.index, ids.index)
     check_stated(drugs, values, measure, axes.grid.source, is_asked=False)
     _note_drugs(axes.grid, drugs, f"the column {name!r}" if name else "the first column", "their rows", measure)
@@ -98,13 +105,9 @@ def _read_drug_rows(axes: Axes, measure: Measure) -> pd.DataFrame:
     return table
 
 
-def _states_dose_range(name: str) -> bool:
-    return bool(first_named([name], LOWEST_DOSE, HIGHEST_DOSE, DOSE_LIST))
-
-
 def _dose_range(grid: Grid, labels: pd.DataFrame, drugs: pd.Series) -> dict[str, dict[str, float]]:
     """From the table's own columns, or else from those that the lookup tables have added to its `labels`."""
-    own = [at for at, name in enumerate(grid.names) if _states_dose_range(name)]
+    own = [at for at, name in enumerate(grid.names) if states_dose_range(name)]
     return dose_range(grid.text_table(own).loc[labels.index] if own else labels, drugs)
 
 
@@ -128,7 +131,7 @@ def _with_lookups(labels: pd.DataFrame, known: KnownSamples) -> pd.DataFrame:
 
 def _is_label(grid: Grid, column: int) -> bool:
     name = grid.names[column]
-    return column in grid.text_columns or bool(ID_COLUMN.fullmatch(name)) or _states_dose_range(name)
+    return column in grid.text_columns or bool(ID_COLUMN.fullmatch(name)) or states_dose_range(name)
 
 
 def _holds_responses(drugs: pd.Series, samples: pd.Series) -> bool:
@@ -150,7 +153,7 @@ def _read_long(
     check_one_spelling(drugs, "drug", grid.source)
     has_lists = find_name(grid.names, CCLE_ACTIVITIES)
     dose, sd = (None if has_lists else first_named(grid.names, pattern) for pattern in (_DOSE, _SD))
-    ranges = filter(_states_dose_range, grid.names)
+    ranges = filter(states_dose_range, grid.names)
     response = column or _response_column(axes, measure, taken={samples.name, drug, dose, sd, *ranges})
     _note_drugs(grid, drugs, f"the column {drug!r}", f"the column {response!r}", measure)
     if response == has_lists:

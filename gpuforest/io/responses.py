@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from gpuforest.io.doses import DoseResponses
+from gpuforest.io.doses import DoseResponses, samples_of
 from gpuforest.io.features import features_of, open_features
 from gpuforest.io.files.grid import Grid
 from gpuforest.io.files.opening import FilePaths, as_paths, open_grid
@@ -105,18 +105,14 @@ def read_screen(
     nobody = KnownSamples(None, options)
     opened = open_features(features, nobody, genes)
     offered = _offered_ids(opened[0].grid, nobody)
-    screens = _read_screens(responses, measure, response_column, KnownSamples(offered, options))
+    screens = _read_screens(responses, measure, response_column, known := KnownSamples(offered, options))
     joined = join_responses(screens)
-    table = features_of(opened, KnownSamples(samples_of(joined), options))
+    table = known.merge_replicates(features_of(opened, KnownSamples(samples_of(joined), options)))
     for screen in screens:
         if not table.index.isin(ids := samples_of(screen)).any():
             source = screen.source if isinstance(screen, DoseResponses) else screen.attrs["source"]
             raise no_shared_ids(table.attrs["source"], table.index, source, ids)
     return table, joined
-
-
-def samples_of(responses: Responses) -> pd.Index:
-    return pd.Index(responses.points["sample"].unique()) if isinstance(responses, DoseResponses) else responses.index
 
 
 def _offered_ids(grid: Grid, nobody: KnownSamples) -> set[str]:

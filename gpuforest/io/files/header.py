@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuforest.io.files.delimited import LOOKAHEAD, Text
-from gpuforest.io.files.numbers import DECIMAL, MISSING, is_text
+from gpuforest.io.files.numbers import DECIMAL, is_number, is_text
 from gpuforest.io.frames import TableError, note
 from gpuforest.io.matching.names import DRUG_NAMES, GENE_COLUMN, ID_COLUMN, SAMPLE_NAMES, first_named
 
@@ -107,13 +107,13 @@ def _count_stacked(records: list[list[str]]) -> int:
     """How many records under the header also have names, and no measurements, over the columns of numbers."""
     lower = [record for record in records[len(records) // 2 :] if len(record) == len(records[0])]
     by_column = enumerate(zip(*lower, strict=True))
-    columns = [at for at, cells in by_column if at and sum(map(_is_number, cells)) > sum(map(is_text, cells))]
+    columns = [at for at, cells in by_column if at and sum(map(is_number, cells)) > sum(map(is_text, cells))]
     count = 0
     for position, record in enumerate(records[:-1]):
         cells = [record[column] for column in columns if column < len(record)]
         if not cells or any(map(DECIMAL.fullmatch, cells)):
             break
-        texts, numbers = sum(map(is_text, cells)), sum(map(_is_number, cells))
+        texts, numbers = sum(map(is_text, cells)), sum(map(is_number, cells))
         has_names = texts > 2 * numbers and (texts >= _FEWEST_UNDER_STACK or not record[0])
         names_labels = not any(cells) and _names_its_ids(record[0])
         if (has_names or names_labels) and position - count < 2:  # a row of whole numbers between them may be ids
@@ -138,10 +138,6 @@ def _extent(record: list[str]) -> int:
     return next((len(record) - position for position, cell in enumerate(reversed(record)) if cell), 0)
 
 
-def _is_number(cell: str) -> bool:
-    return not is_text(cell) and cell.lower() not in MISSING
-
-
 def _names_its_ids(name: str) -> bool:
     return bool(GENE_COLUMN.fullmatch(name) or first_named([name], *SAMPLE_NAMES, *DRUG_NAMES))
 
@@ -153,4 +149,4 @@ def _is_header(record: list[str], below: list[str], follows_title: bool) -> bool
         return not any(map(DECIMAL.fullmatch, names))  # whole numbers may be ids of samples or drugs
     if any(name and not is_text(name) for name in names) or not any(names):
         return False
-    return follows_title or is_id_name or any(map(_is_number, below[1:]))
+    return follows_title or is_id_name or any(map(is_number, below[1:]))

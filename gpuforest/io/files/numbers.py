@@ -26,6 +26,10 @@ def is_text(cell: str) -> bool:
     return cell.lower() not in MISSING and not _LIKE_NUMBER.match(cell)
 
 
+def is_number(cell: str) -> bool:
+    return bool(_LIKE_NUMBER.match(cell))
+
+
 def matches(cells: pa.Array, pattern: str) -> np.ndarray:
     return pc.match_substring_regex(cells, pattern).fill_null(False).to_numpy(zero_copy_only=False)
 

@@ -11,10 +11,12 @@ import pyarrow as pa
 from gpuforest.io.files.grid import Grid
 from gpuforest.io.files.numbers import DECIMAL, MISSING, is_text
 from gpuforest.io.frames import TableError, count, name_some, not_a_number, note
+from gpuforest.io.matching.annotation import names_annotation, refuse_measurements
 from gpuforest.io.matching.names import (
     DRUG_NAMES,
     GENE_COLUMN,
     ID_COLUMN,
+    REPEAT_NAMES,
     ROW_NUMBER_COLUMN,
     SAMPLE_NAMES,
     first_named,
@@ -127,6 +129,11 @@ class Axes:
         usual = first_named(names, *(re.escape(plain_name(f"{kind}id")) for kind in flags.values()))
         usual = usual or (names[0] if is_first else first_named(names, *SAMPLE_NAMES) or [*distinct, *names][0])
         name = choose_sample_column(rows, self.known, usual)
+        first = rows.columns[0]
+        if name not in (None, first) and counts_rows(rows[first]) and not self._is_sure(name):
+            if not first_named([name], REPEAT_NAMES) and holds_ids(rows[name]) and rows[name].all():
+                raise unclear_row_numbers(self.grid.source, first, name)
+            name = first
         name = usual if name is None else name
         self._refuse_lost_samples(name)
         ids = sample_ids(rows, name, self.known)
@@ -139,6 +146,12 @@ class Axes:
         advice = "Keep one row each. Several drugs or doses need a column of drugs, which --drug-column can name"
         self.check_replicate_rows(ids.to_frame("sample"), advice)
         return ids
+
+    def _is_sure(self, name: str) -> bool:
+        """Whether this column has the ids, and not the first, which counts the rows. Ids 1 to n look the same."""
+        is_named = ID_COLUMN.fullmatch(name) or first_named([name], *SAMPLE_NAMES, ".*(sample|line|barcode).*")
+        is_chosen = self.known.options.pick("sample_columns", [name]) or self.known.count(self.rows[name].unique())
+        return bool(is_named or is_chosen or (self.rows.iloc[:, 0] == "0").any())
 
     def _refuse_lost_samples(self, name: str) -> None:
         """Raise if the column `name` leaves a sample in the header, or may only number the rows before the true ids."""
@@ -160,15 +173,26 @@ class Axes:
         check_replicates(self.grid, keys, names, advice)
 
     def samples_in_columns(self, columns: pd.DataFrame | None = None) -> pd.Series:
-        """The id of each of `columns`, which are all by default."""
-        columns = self.columns if columns is None else columns
+        """The id of each of `columns`, which by default are all but the annotation."""
+        columns = self.without_annotation() if columns is None else columns
         name = choose_sample_column(columns, self.known, columns.columns[0])
         ids = sample_ids(columns, columns.columns[0] if name is None else name, self.known, "header row")
         check_replicate_columns(columns, ids, "sample")
         return ids
 
-    def note_annotation(self, used: Collection[object]) -> None:
+    def without_annotation(self) -> pd.DataFrame:
+        """`columns`, where each should be a drug or a sample."""
+        names = self.columns.iloc[:, 0]
+        notes = [name for name in names if name not in self.known.ids and names_annotation(name)]
+        if notes:
+            note(self.grid.source, f"left out the numbers in {name_some(notes)}, as annotation")
+        return self.columns[~names.isin(notes)]
+
+    def leave_out_text(self, used: Collection[object], is_checked: bool = True) -> None:
+        """Tell which columns of `rows` are not `used`. With `is_checked`, they must not hold measurements."""
         if unused := [name for name in self.rows if name not in used]:
+            if is_checked:
+                refuse_measurements(self.rows[unused])
             note(self.grid.source, f"left out {count(len(unused), 'column')} of annotation: {name_some(unused)}")
 
 

@@ -15,9 +15,12 @@ from gpuforest.io.matching.spellings import undo_r_names
 ENSEMBL_ID = re.compile(r"(ENS[A-Z]*\d{11})(\.\d+)?")
 _SYMBOL_AND_ID = re.compile(r"(\S.*?)(?: \(|\|)(\d+|ENS[\w.]+)\)?")  # DepMap's `TP53 (7157)`, TCGA's `TP53|7157`
 _SYMBOL = re.compile(r"(?!.*\d{5})[A-Z][A-Za-z0-9.@-]{0,15}( \(\d+\))?")
-_MONTH = "(mar|mär|mrz|sept?|o[ck]t|de[cz])"
-_DATE = re.compile(rf"\d{{4}}-\d\d-\d\d|\d\d?[-. ]+{_MONTH}(-\d+)?|{_MONTH}-\d\d|\d\d?/\d\d?/\d+", re.I)
-_READS_AS_DATE = re.compile(r"(MARCH?|SEPT?|OCT|DEC)-?\d+", re.I)
+_MONTH = r"(m[aä]r|mr[zt]|se[pt]|o[cktu]t|d[eéi][czs]|мар|сен|окт|дек)[^\W\d]*\.?"
+_DATE = re.compile(
+    rf"\d+([-./])\d\d?\1\d+([ T].*)?|\d\d?[-./ ]+{_MONTH}([-./ ]+\d+)?|{_MONTH}[- ]\d\d|\d\d?/\d\d?|\d+月\d+日", re.I
+)
+_DAY_NUMBER = re.compile(r"(3[6-9]|4\d)\d{3}(\.0)?")  # as a spreadsheet counts days, from 1998 to 2036
+READS_AS_DATE = re.compile(r"(MARCH?|SEPT?|OCT|DEC)-?\d+", re.I)
 _LABELS_JUDGED = 300
 
 
@@ -104,11 +107,11 @@ def _approved(label: str, approved: dict[str, str]) -> str:
     return next((approved[name] for name in spellings_of(label) if name in approved), "")
 
 
-def refuse_dates(labels: Sequence[str], source: str, missing: Collection[str] | None = None) -> None:
-    """Raise at genes that a spreadsheet made into dates: with `missing`, only if one of those may be among them."""
-    if missing is not None and not any(map(_READS_AS_DATE.match, missing)):
-        return
-    if dates := list(dict.fromkeys(filter(_DATE.fullmatch, labels))):
+def refuse_dates(labels: pd.Series, doubtful: pd.Series | None, source: str) -> None:
+    """Raise at genes that a spreadsheet made into dates: among all `labels`, or only among the `doubtful` ones."""
+    names = dict.fromkeys((labels if doubtful is None else doubtful).tolist())
+    has_day_numbers = 2 * labels.astype(str).str.isdigit().sum() < len(labels)  # and not Entrez ids
+    if dates := [name for name in names if _DATE.fullmatch(name) or (has_day_numbers and _DAY_NUMBER.fullmatch(name))]:
         raise TableError(
             f"{source} has {name_some(dates)} among its genes. A spreadsheet turns names such as SEPT2 and MARCH1 "
             "into dates: restore them in cells formatted as text, or remove these genes."

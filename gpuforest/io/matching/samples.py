@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gpuforest.io.files.numbers import MISSING
-from gpuforest.io.frames import TableError, composed, count, name_some, note, place_of, source_of
+from gpuforest.io.frames import TableError, composed, count, labelled, name_some, note, place_of, source_of
 from gpuforest.io.matching.names import (
     DRUG_NAMES,
     GENE_COLUMN,
@@ -60,7 +60,11 @@ class KnownSamples:
         self.ids = set() if ids is None else {composed(str(own)) for own in set(ids)}
         self.options = options
         self._r_names = set(r_names(self.ids))
-        self._maps = [] if options.id_map is None or not self.ids else _maps_onto(self.ids, options.id_map)
+        self._maps: list[dict[str, str]] = []
+        self._ties: dict[str, pd.DataFrame] = {}  # the map's rows for an id with several known partners, these first
+        self._replicates: dict[str, str] = {}
+        if options.id_map is not None and self.ids:
+            self._add_maps(options.id_map)
 
     def count(self, labels: Collection[str]) -> int:
         """How many of the samples these labels name."""
@@ -71,8 +75,31 @@ class KnownSamples:
     def respell(self, cells: pd.Series, source: str) -> pd.Series:
         """Each label as the known id that it stands for, if any."""
         form = self._best_form(cells.unique())[0]
+        for own in forms_of(cells.unique()) if self._ties else ():
+            for label in own:
+                if own[label] in self._ties and form[label] == self._ties[own[label]].iloc[0, 0]:
+                    self._join_tied(own[label], source)
         ids = dict(zip(form, undo_r_names(list(form.values()), self.ids, source), strict=True))
         return cells.astype(object).map(ids | {"": ""})
+
+    def merge_replicates(self, table: pd.DataFrame) -> pd.DataFrame:
+        """With the mean of those samples to which the map has tied a single id of another table."""
+        if not self._replicates:
+            return table
+        samples = [self._replicates.get(own, own) for own in table.index]
+        return labelled(table.to_numpy(), samples, table.columns, source_of(table))
+
+    def _join_tied(self, own: str, source: str) -> None:
+        rows = self._ties[own]
+        partners = list(rows.iloc[:, 0].unique())
+        if differing := [name for name, ids in rows.iloc[:, 1:].items() if ids[ids != ""].nunique() > 1]:
+            raise TableError(
+                f"{source} has {own!r}, which the id map ties to {name_some(partners)}. Their {differing[0]!r} "
+                "differs, so they are no replicates. Remove the wrong row from the map."
+            )
+        if partners[0] not in self._replicates:
+            note(source, f"the id map ties {own!r} to the replicates {name_some(partners)}; it joins the first")
+        self._replicates |= dict.fromkeys(partners, partners[0])
 
     def _best_form(self, labels: Collection[str]) -> tuple[dict[str, str], int]:
         forms = list(forms_of(labels))
@@ -89,23 +116,22 @@ class KnownSamples:
         changed_by_r = (others & self._r_names) | self.ids.intersection(r_names(others))  # on either side
         return len(ids & self.ids) + len(changed_by_r)
 
-
-def _maps_onto(known: set[str], id_map: pd.DataFrame) -> list[dict[str, str]]:
-    """From each other column to the one that holds the known ids. An id with two known partners has none."""
-    columns = [ids_as_text(column) for _, column in id_map.items()]
-    target = max(columns, key=lambda column: len(known.intersection(column)))
-    maps = []
-    for column in columns:
-        pairs = pd.DataFrame({"own": column, "known": target})[target.isin(known) & (column != "")].drop_duplicates()
-        clashes = pairs["own"][pairs["own"].isin(known) & (pairs["own"] != pairs["known"])]
-        if len(clashes) > _MOST_NAMESAKES * len(pairs):
-            raise TableError(
-                f"The id map has {name_some(clashes, 3)} in both {column.name!r} and {target.name!r}, for different "
-                "samples. Give one kind of id a prefix, in the map and in its table."
-            )
-        if column is not target and len(pairs):
-            maps.append(dict(pairs.drop_duplicates("own", keep=False).to_numpy()))
-    return maps
+    def _add_maps(self, id_map: pd.DataFrame) -> None:
+        """From each other column to the one that holds the known ids."""
+        ids = pd.concat([ids_as_text(column) for _, column in id_map.items()], axis=1)
+        target = max(ids, key=lambda name: len(self.ids.intersection(ids[name])))
+        others = [name for name in ids if name != target]
+        ids = ids.loc[ids[target].isin(self.ids), [target, *others]].sort_values(target)
+        for name in others:
+            rows = ids[ids[name] != ""].drop_duplicates([name, target])
+            clashes = rows[name][rows[name].isin(self.ids) & (rows[name] != rows[target])]
+            if len(clashes) > _MOST_NAMESAKES * len(rows):
+                raise TableError(
+                    f"The id map has {name_some(clashes, 3)} in both {name!r} and {target!r}, for different "
+                    "samples. Give one kind of id a prefix, in the map and in its table."
+                )
+            self._maps.append(dict(rows.drop_duplicates(name)[[name, target]].to_numpy()))
+            self._ties.update(iter(rows[rows.duplicated(name, keep=False) & ~rows[name].isin(self.ids)].groupby(name)))
 
 
 def ids_as_text(cells: pd.Series) -> pd.Series:
