@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from gpuforest.io import DoseResponses, TableError, compounds_of, name_some, numeric_table, source_of
-from gpuforest.io.joining import join_features, join_responses, table_number, with_ids_of
+from gpuforest.io.joining import join_features, join_responses, table_number, with_ids_of, without_tied_samples
 from gpuforest.measures import Measure
 from gpuforest.study.data.advice import did_you_mean, has_none_of
 from gpuforest.study.data.curves import DrugCurves, curves_and_means
@@ -137,6 +137,7 @@ def _joined(
 
     (first, *further), screens = checked(features, "features"), checked(responses, "responses")
     if id_map is not None:
+        first = without_tied_samples(first, screens, id_map)
         further, screens = ([with_ids_of(own, first.index, id_map) for own in kind] for kind in (further, screens))
     return join_features([first, *further]) if further else first, join_responses(screens)
 
