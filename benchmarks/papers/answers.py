@@ -7,6 +7,7 @@ from benchmarks.papers.tables import parse_options
 from gpuforest.report.verdicts import judge
 from gpuforest.study import Study
 
+_MOST_DRUGS, _SMALL_SCREEN = 40, 40  # of the further cases
 _MEANS = ["auroc", "average_precision", "mcc_likeliest", "mcc_balanced"]
 _POOLED = ["calibration_error", "brier", "hit_rate_brier", "coverage", "coverage_sensitive", "set_coverage"]
 _OF_LISTS = ["list_size", "expected_share", "real_share", "top5_precision"]
@@ -31,7 +32,16 @@ def main() -> None:
     screens = Screens(parse_options("answers", __doc__, ["gdsc"], has_studies=True))
     tissues = screens.read("gdsc/cell_lines")[["tissue"]]
     for measure, responses in ("viability", screens.viability), ("ln_ic50", screens.ln_ic50):
-        show(measure, screens.study(f"answers-{measure}", responses, 0, measure=measure, samples=tissues, split="cv"))
+        some = responses.iloc[:, :: 1 + responses.shape[1] // _MOST_DRUGS]
+        small = pd.Series("test", some.index)
+        small[some.sample(_SMALL_SCREEN, random_state=0).index] = "train"
+        cases = {
+            measure: (responses, {"split": "cv"}),
+            f"{measure}-morgoth": (some, {"split": "cv", "method": "morgoth", "tune": False, "trees": 100}),
+            f"{measure}-small": (some, {"split": small, "calibration": "out_of_bag"}),
+        }
+        for name, (own, options) in cases.items():
+            show(name, screens.study(f"answers-{name}", own, 0, measure=measure, samples=tissues, **options))
 
 
 if __name__ == "__main__":

@@ -21,7 +21,17 @@ from gpuforest.study.evaluating.scoring import score_groups
 _LEAST_LINES = 851
 _RIDGE = make_pipeline(StandardScaler(), RidgeCV(np.logspace(1, 6, 21)))
 _RIDGES = ["ridge", "ridge, with the calibration lines"]
-_SCORES = ["pcc", "mcc", "sensitivity", "specificity", "width, %", "coverage", "set_coverage", "efficiency"]
+_SCORES = [
+    "pcc",
+    "mcc",
+    "mcc_balanced",
+    "sensitivity",
+    "specificity",
+    "width, %",
+    "coverage",
+    "set_coverage",
+    "efficiency",
+]
 
 
 def _ridge_on_all_known(screen: Screen, split: Split) -> Iterator[Record]:

@@ -52,7 +52,9 @@ def _measure(options: argparse.Namespace) -> pd.DataFrame:
         for case, features, responses, measure in _cases(options.data, seed)
         if not options.only or options.only in case
     ]
-    return pd.concat(tables)[["case", "seed", "drug", *_SCORES]]
+    table = pd.concat(tables)
+    table["mcc"] = table.get("mcc_balanced", table["mcc"])  # the calls of release 0.2.0 are the balanced ones
+    return table[["case", "seed", "drug", *_SCORES]]
 
 
 def main() -> None:
