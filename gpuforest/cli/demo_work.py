@@ -92,7 +92,7 @@ def _claim_folder(folder: Path) -> None:
 
 
 def _show_predictions(checked: pd.DataFrame) -> None:
-    numeric = ["truth", "prediction", "lower", "upper"]
+    numeric = ["truth", "prediction", "lower", "upper", "probability"]
     shown = checked[["sample", "drug", *numeric, "class", "set"]]
     rows = shown.map(lambda cell: f"{cell:.2f}" if isinstance(cell, float) else cell).to_numpy()
     show_table(list(shown), rows, numeric)
