@@ -61,8 +61,14 @@ def show_panel(panel: Panel) -> None:
     for flag, meaning in MEANINGS.items():
         if any(flag in own for own in flags.values()):
             say(f"{flag}: {meaning}.", "yellow")
+    show_relative(panel)
     for drug, reason in panel.skipped.items():
         say(f"Skipped {drug}: it {reason}.", "yellow")
+
+
+def show_relative(panel: Panel) -> None:
+    if drugs := [drug for drug, model in panel.models.items() if model.is_relative]:
+        say(f"For {name_some(drugs, 3)}, {MEANINGS[Flag.ONLY_RELATIVE]}.", "yellow")
 
 
 def describe_model(path: Path) -> None:

@@ -14,6 +14,7 @@ from gpuforest.study.methods import PERMUTATIONS, description_of
 from gpuforest.study.model.flags import SAMPLE_FLAGS, Flag, flags_in, has_flag, meanings_in
 
 _TOP_GENES = 15
+from gpuforest.study.evaluating.scoring import covers_truth
 
 
 @dataclass
@@ -30,7 +31,7 @@ class MethodReport:
     @cached_property
     def predictions(self) -> pd.DataFrame:
         rows = self.own(self.study.predictions)
-        return self._with_groups(rows).assign(covered=rows["truth"].between(rows["lower"], rows["upper"]))
+        return self._with_groups(rows).assign(covered=covers_truth(rows))
 
     def _with_groups(self, rows: pd.DataFrame) -> pd.DataFrame:
         return rows.assign(group=pd.factorize(rows["sample"].map(self.study.samples.facts["group"]))[0])

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from gpuforest.io import read_responses
+from gpuforest.study import evaluate, prioritize, run_study
 
 
 @pytest.fixture
@@ -89,3 +90,41 @@ def test_plain_ic50s_give_the_answers_of_their_logarithms_and_never_pass_for_the
 def test_bad_dose_limits_are_refused(fit_logs, logs, doses, measure, message):
     with pytest.raises(ValueError, match=message):
         fit_logs(logs, dose_limits=pd.Series(doses), measure=measure)
+
+
+def test_a_row_agrees_with_itself_when_the_threshold_lies_on_a_pile(fit_logs, logs, new):
+    top = logs["Alphanib"].quantile(0.15)
+    answers = fit_logs(logs[["Alphanib"]].clip(upper=top), threshold=top + 1).predict(new)
+    is_called = answers["class"] == "sensitive"
+    assert is_called.mean() < 0.25
+    assert (is_called == (answers["probability"] >= 0.5)).all()
+    assert (is_called == (answers["prediction"] < top)).all()
+    assert answers["prediction"].between(answers["lower"], answers["upper"]).all()
+
+
+def test_lists_say_where_sensitive_is_only_relative(fit_logs, logs, new):
+    def flagged(**options):
+        ranked = prioritize(fit_logs(logs, **options), new[:3], every_drug=True)
+        return set(ranked["drug"][ranked["flags"].str.contains("only_relative")])
+
+    assert flagged(dose_limits=pd.Series({"Alphanib": 10})) == {"Betamab"}
+    assert flagged(threshold=0) == set()
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_an_interval_beyond_a_bound_covers_it(fit_logs, logs, screen, new, sign):
+    panel = fit_logs(sign * logs, measure="low" if sign > 0 else "high", threshold=sign * 1.0)
+    true = 8 * (screen.responses[["Alphanib"]] - 0.5)
+    study = evaluate(panel, new, sign * true.clip(upper=-0.5))
+    rows = study.predictions.dropna(subset="truth")
+    is_piled, ends = sign * rows["truth"] == -0.5, np.sort(sign * rows[["lower", "upper"]].to_numpy())
+    assert (rows["bound"] == np.where(is_piled, "at_least" if sign > 0 else "at_most", "")).all()
+    assert set(rows["true_class"][is_piled]) == {"resistant"}
+    assert (ends[is_piled, 0] > -0.5).any()
+    is_covered = (ends[:, 1] >= sign * rows["truth"]) & (is_piled | (ends[:, 0] <= sign * rows["truth"]))
+    assert study.metrics["coverage"].item() == pytest.approx(is_covered.mean())
+
+
+def test_a_study_marks_extrapolated_ic50s_as_bounds(features, logs):
+    rows = run_study(features, logs, measure="ln_ic50", trees=5, dose_limits=pd.Series({"Alphanib": 1})).predictions
+    assert ((rows["bound"] == "at_least") == ((rows["drug"] == "Alphanib") & (rows["truth"] >= 0))).all()

@@ -10,7 +10,7 @@ import pandas as pd
 
 from gpuforest.measures import Measure
 from gpuforest.study.data.settings import Listing, Order, check_literal
-from gpuforest.study.model.flags import SAMPLE_FLAGS, Flag, flags_in
+from gpuforest.study.model.flags import SAMPLE_FLAGS, Flag, flags_in, with_flag
 from gpuforest.study.model.panel import Panel
 
 SORT_KEYS = {
@@ -129,6 +129,8 @@ def rank_predictions(panel: Panel, answers: pd.DataFrame, rule: ListRule, every_
     """`answers` are whole samples' rows of `Panel.predict`."""
     by_drug = zip(panel.models.values(), answers["prediction"].to_numpy().reshape(-1, len(panel.models)).T, strict=True)
     answers = answers.assign(percentile=np.column_stack([model.percentiles(own) for model, own in by_drug]).ravel())
+    is_relative = answers["drug"].isin([drug for drug, model in panel.models.items() if model.is_relative])
+    answers["flags"] = answers["flags"].mask(is_relative, with_flag(answers["flags"], Flag.ONLY_RELATIVE, True))
     compounds = {drug: model.compound for drug, model in panel.models.items()}
     ranked = rule.rank(answers, compounds)
     listed = ranked if every_drug else ranked[ranked["effective"]]

@@ -10,6 +10,7 @@ from gpuforest.engine.archive import Document
 from gpuforest.engine.arithmetic import ratio
 from gpuforest.study.data.classes import class_names
 from gpuforest.study.data.features import Features
+from gpuforest.study.data.limits import Limits
 from gpuforest.study.data.samples import tissues_of
 from gpuforest.study.evaluating.diagnostics import EDGE_COLUMNS, differing_edges, silhouettes
 from gpuforest.study.model.answers import Answers, words_at
@@ -30,6 +31,7 @@ class Tested(NamedTuple):
     features: Features
     answers: Answers
     truth: np.ndarray  # in the user's unit; NaN where it was not measured
+    limits: Limits  # of those measurements
 
 
 class Findings(NamedTuple):
@@ -57,9 +59,13 @@ class Findings(NamedTuple):
 def part_of(tested: Sequence[Tested], tissues: pd.Series | None, is_explained: bool) -> Part:
     scores = silhouettes([(own.model, own.features) for own in tested] if is_explained else [])
     parts = []
-    for model, features, answers, truth in tested:
+    for model, features, answers, truth, limits in tested:
         silhouette = np.where(np.isnan(answers.prediction), np.nan, scores.get(model.drug, np.nan))
-        rows = answers.columns() | {"silhouette": silhouette} | _beside_truth(model, features, answers, truth, tissues)
+        rows = (
+            answers.columns()
+            | {"silhouette": silhouette}
+            | _beside_truth(model, features, answers, truth, limits, tissues)
+        )
         edges = differing_edges(model, features, answers.call) if is_explained else EDGE_COLUMNS
         candidates = np.array([name for name, _ in model.tuning], object)
         tuning = {"candidate": candidates, "score": np.array([score for _, score in model.tuning])}
@@ -84,13 +90,15 @@ def part_of(tested: Sequence[Tested], tissues: pd.Series | None, is_explained: b
 
 
 def _beside_truth(
-    model: DrugModel, features: Features, answers: Answers, truth: np.ndarray, tissues: pd.Series | None
+    model: DrugModel, features: Features, answers: Answers, truth: np.ndarray, limits: Limits, tissues: pd.Series | None
 ) -> dict[str, Any]:
     """Baselines come from the training samples alone."""
     mean = model.settings.response.signed(np.array([model.distribution.mean]))
+    sides = limits.sides(model.settings.response.signed(truth))
     columns = {
         "truth": truth,
-        "true_class": model.classes_of(truth),
+        "bound": np.array(["", "at_least", "at_most"], object)[model.settings.sign * sides],
+        "true_class": np.where(sides > 0, "resistant", model.classes_of(truth)),
         "likeliest_class": model.classes_of(answers.prediction),
         "balanced_class": words_at(list(class_names(answers.n_classes)), answers.balanced_call),
         "percentile": model.percentiles(answers.prediction),

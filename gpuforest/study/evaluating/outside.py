@@ -74,7 +74,9 @@ def evaluate(
         rows, truth = np.flatnonzero(measured.is_matched & ~cohort.is_seen[drug]), measured.unseen[drug]
         if not np.isnan(answers.prediction + truth).all():
             features_of_rows = cohort.features.shared("unseen", rows.tobytes(), partial(cohort.features.part, rows))
-            tested.append(Tested(panel.models[drug], features_of_rows, answers.take(rows), truth[rows]))
+            tested.append(
+                Tested(panel.models[drug], features_of_rows, answers.take(rows), truth[rows], measured.limits[drug])
+            )
     if not tested:
         raise TableError(
             f"There is nothing to score: {is_seen.sum()} of the {len(measured.match.matched)} samples were seen in "

@@ -159,7 +159,13 @@ def _test(context: Context, tasks: list[Task]) -> list[Part]:
         features = screen.features.shared("test", task.test.tobytes(), partial(screen.features.part, task.test))
         tissues, truth = tissues_of(features.ids, screen.tissues), screen.measure.signed
         tested = [
-            Tested(model, features, model.answer(features, tissues), truth(screen.signed[model.drug][task.test]))
+            Tested(
+                model,
+                features,
+                model.answer(features, tissues),
+                truth(screen.signed[model.drug][task.test]),
+                task.limits[model.drug],
+            )
             for model in models
         ]
         return part_of(tested, screen.tissues, is_explained=task.method.is_ours and not task.method.permuted)

@@ -19,6 +19,7 @@ def score_groups(predictions: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     for name in "class", "true_class", "set", *_KINDS_OF_CALL.values():
         columns[name] = columns[name].astype(str)
     columns["is_in_set"] = np.char.find(columns["set"], columns["true_class"]) >= 0
+    columns["is_covered"] = covers_truth(scored).to_numpy()
     columns["is_sure"] = is_single_class(scored["set"]).to_numpy()
     if "tissue" in scored:
         within = scored.groupby(["method", "drug", "tissue"])[["truth", "prediction"]]
@@ -29,6 +30,13 @@ def score_groups(predictions: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     rows = [_score({name: own[group] for name, own in columns.items()}) for group in groups.values()]
     names = pd.DataFrame([key if len(keys) > 1 else (key,) for key in groups], columns=keys)
     return names.join(pd.DataFrame(rows, columns=None if rows else list(_score(columns))))
+
+
+def covers_truth(predictions: pd.DataFrame) -> pd.Series:
+    """Whether each interval holds the truth or, if that is a bound, a value that it may stand for."""
+    truth, bound = predictions["truth"], predictions["bound"]
+    reaches_down = (predictions["lower"] <= truth) | (bound == "at_least")
+    return reaches_down & ((truth <= predictions["upper"]) | (bound == "at_most"))
 
 
 def skill_p_values(predictions: pd.DataFrame, groups: pd.Series) -> pd.Series:
@@ -53,7 +61,7 @@ def reliability_of(predictions: pd.DataFrame) -> pd.DataFrame:
 def _score(own: dict[str, np.ndarray]) -> dict[str, float]:
     truth, predicted, true_class, call = own["truth"], own["prediction"], own["true_class"], own["class"]
     is_sensitive, is_called = true_class == _SENSITIVE, call == _SENSITIVE
-    is_covered, squares = (own["lower"] <= truth) & (truth <= own["upper"]), (truth - predicted) ** 2
+    is_covered, squares = own["is_covered"], (truth - predicted) ** 2
     absolute_error, is_enough = metrics.mean(np.abs(truth - predicted)), len(truth) >= _FEWEST_TO_CORRELATE
     scores = {
         "mcc": metrics.mcc(true_class, call),

@@ -104,6 +104,7 @@ def _calibrate(screen: Screen, fitted: _Fitted) -> list[DrugModel]:
             missing_limit=_missing_limit(predictor, training.features, task.rows),
             tuning=list(zip(described, scores.tolist(), strict=True)) if method.grid else [],
             notes=task.warnings[drug],
+            is_relative=task.is_relative and task.limits[drug].high == np.inf,
             records=DrugRecords(forest_records, ids[rows], y[rows], ids[aside], estimates.predictions, others),
         )
         if estimates.curves is not None:

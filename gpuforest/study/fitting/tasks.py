@@ -31,6 +31,7 @@ class Task:
     method: Method
     thresholds: dict[str, np.ndarray]  # by drug: signed, rising
     limits: dict[str, Limits]
+    is_relative: bool  # each drug has thresholds of its own
     rows: np.ndarray  # to train on
     usable: np.ndarray  # the rows whose features the model may read
     calibration: dict[str, np.ndarray]  # by drug, the rows that are set aside; none out of bag
@@ -136,6 +137,8 @@ class _Round:
             drug: own.with_piles(screen.signed[drug][common.training[drug]], screen.measure)
             for drug, own in screen.limits.items()
         }
+        is_one_number = not isinstance(rule, str) and len(set(rule.values())) == 1
+        self.is_relative = not (screen.measure.is_share_alive or is_one_number)
         self.find_thresholds = threshold_finder(rule, screen.measure, responses, pooled, self.limits)
 
     def tasks(self, method: Method) -> tuple[list[Task], dict[str, str]]:
@@ -167,6 +170,7 @@ class _Round:
             method=method,
             thresholds={drug: self.find_thresholds(drug) for drug in drugs},
             limits={drug: self.limits[drug] for drug in drugs},
+            is_relative=self.is_relative,
             rows=rows,
             usable=self.split.known if shares else rows,
             calibration={drug: self.parts[method.is_cross_fitted].calibration[drug] for drug in drugs},

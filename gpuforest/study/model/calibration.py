@@ -48,6 +48,7 @@ class Cutoffs:
 class Calibrated(NamedTuple):
     """What calibration makes of some samples' estimates."""
 
+    predictions: np.ndarray
     intervals: np.ndarray  # (samples, 2)
     probabilities: np.ndarray  # of the sensitive class
     calls: np.ndarray
@@ -71,14 +72,15 @@ class Calibration:
     mcc: metrics.Score
     gain_over_mean: float
     skill_p_value: float
+    moves_predictions: bool = True  # to the likelier side, for likeliest calls. Old files keep theirs
 
     @classmethod
     def of(cls, held_out: HeldOut, predictor: Predictor, training: Distribution, settings: Settings) -> Self:
         estimates, y, tissues, patients, is_cross_fitted = held_out
-        thresholds, predictions, n_patients = predictor.thresholds, estimates.predictions, len(np.unique(patients))
-        curve = ProbabilityCurve.of(predictions, y, thresholds, n_patients, centred=not predictor.votes)
+        thresholds, n_patients = predictor.thresholds, len(np.unique(patients))
+        curve = ProbabilityCurve.of(estimates.predictions, y, thresholds, n_patients, centred=not predictor.votes)
         weights = class_weights(np.array(training.class_sizes))
-        classes, calls = level_of(y, thresholds), _decide(estimates, curve, weights, settings)[1]
+        classes, (predictions, _, calls, _) = level_of(y, thresholds), _decide(estimates, curve, weights, settings)
         names = sorted(set(tissues) - {UNKNOWN_TISSUE}) if settings.calibrate_by_tissue else []
         groups = {tissue: np.flatnonzero(tissues == tissue) for tissue in names}
         indicators = np.eye(len(thresholds) + 1)
@@ -106,6 +108,10 @@ class Calibration:
     def lacks_skill(self) -> bool:
         return metrics.lacks_skill(self.skill_p_value)
 
+    @property
+    def is_biased(self) -> bool:
+        return self.curve.has_offset and not self.moves_predictions
+
     def apply(self, estimates: Estimates, tissues: np.ndarray, settings: Settings) -> Calibrated:
         """The interval holds the prediction, and the set the call. Both only grow by that, so coverage is kept."""
         (intervals, in_set), has_own = self.overall.apply(estimates, settings), np.zeros(len(tissues), bool)
@@ -113,24 +119,27 @@ class Calibration:
             if len(rows := np.flatnonzero(tissues == tissue)):
                 intervals[rows], in_set[rows] = cutoffs.apply(estimates.take(rows), settings)
                 has_own[rows] = True
-        (lower, upper), predictions = intervals.clip(*self.limits).T, estimates.predictions
+        decided = _decide(estimates, self.curve, self.class_weights, settings, self.moves_predictions)
+        (lower, upper), (predictions, probabilities, calls, balanced_calls) = intervals.clip(*self.limits).T, decided
         intervals = np.column_stack([np.minimum(lower, predictions), np.maximum(upper, predictions)])
-        probabilities, calls, balanced_calls = _decide(estimates, self.curve, self.class_weights, settings)
         in_set[np.arange(len(calls)), calls] = True
-        return Calibrated(intervals, probabilities, calls, balanced_calls, in_set, has_own)
+        return Calibrated(predictions, intervals, probabilities, calls, balanced_calls, in_set, has_own)
 
 
 def _decide(
-    estimates: Estimates, curve: ProbabilityCurve, weights: np.ndarray, settings: Settings
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The probability of the sensitive class, the calls that the settings ask for, and the balanced ones."""
-    probabilities = curve.probabilities(estimates.predictions, curve.spread)
+    estimates: Estimates, curve: ProbabilityCurve, weights: np.ndarray, settings: Settings, may_move: bool = True
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Predictions, the probability of the sensitive class, the calls that the settings ask for, and balanced ones."""
+    predictions = estimates.predictions
+    probabilities = curve.probabilities(predictions, curve.spread)
+    if may_move and settings.calls == "likeliest":
+        predictions = curve.agreeing(predictions, probabilities)
     calls = {
-        "likeliest": level_of(estimates.predictions, curve.thresholds),
+        "likeliest": level_of(predictions, curve.thresholds),
         "balanced": (probabilities * weights).argmax(axis=1),
         None: estimates.calls,
     }
-    return probabilities[:, -1], calls[settings.calls], calls["balanced"]
+    return predictions, probabilities[:, -1], calls[settings.calls], calls["balanced"]
 
 
 def natural_limits(y: np.ndarray, measure: Measure) -> np.ndarray:

@@ -47,6 +47,7 @@ class DrugModel:
     missing_limit: float  # the largest share of the genes' importance that a sample may lack
     tuning: list[tuple[str, float]]
     notes: list[str]  # the flags that do not follow from the rest
+    is_relative: bool  # nothing ties its threshold to a usable dose
     records: DrugRecords | None = None
     curves: CurveCalibration | None = None  # if it predicts dose-response curves
 
@@ -162,7 +163,7 @@ class DrugModel:
             Flag.RARE_CLASS: balance.has_rare_class,
             Flag.CONSTANT_MODEL: shares is not None and not shares.any(),
             Flag.NO_SKILL: self.calibration.lacks_skill,
-            Flag.BIASED: self.settings.calls == "likeliest" and self.calibration.curve.has_offset,
+            Flag.BIASED: self.settings.calls == "likeliest" and self.calibration.is_biased,
         } | dict.fromkeys(map(Flag, self.notes), True)
         return [flag for flag in Flag if raised.get(flag)]
 
@@ -199,7 +200,7 @@ class DrugModel:
         estimates = self.predictor.estimate(features, settings.alpha)
         found, n_classes = self.calibration.apply(estimates, tissues, settings), self.predictor.n_classes
         prediction, *ends = settings.response.signed(
-            np.where(is_withheld, np.nan, [estimates.predictions, *found.intervals.T])
+            np.where(is_withheld, np.nan, [found.predictions, *found.intervals.T])
         )
         codes = found.calls, found.balanced_calls, found.in_set @ (1 << np.arange(n_classes))
         calls, balanced_calls, sets = np.where(is_withheld, WITHHELD, codes)

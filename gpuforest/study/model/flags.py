@@ -14,6 +14,7 @@ class Flag(StrEnum):
     CAPPED = "capped"
     UNLOGGED = "unlogged"
     BIASED = "biased"
+    ONLY_RELATIVE = "only_relative"
     NOT_RECALIBRATED = "not_recalibrated"
     TISSUE_NOT_CALIBRATED = "tissue_not_calibrated"
     MISSING_GENES = "missing_genes"
@@ -35,9 +36,11 @@ MEANINGS = {
     Flag.RARE_CLASS: "one class has very few training samples, so calls and sets will often miss it",
     Flag.CONSTANT_MODEL: "the responses are too few or all equal, so every sample gets the same prediction",
     Flag.NO_SKILL: "on held-out samples, the predictions were not clearly better than the drug's mean response",
-    Flag.CAPPED: "many responses are piled on one extreme value, such as the highest dose tested",
+    Flag.CAPPED: "many responses are bounds, such as the top dose, so a prediction near it stands for any value beyond",
     Flag.UNLOGGED: "the responses look like IC50s, not their logarithms, which the measure ln_ic50 calls for",
-    Flag.BIASED: "predictions near the threshold mostly err to one side, so go by the probability and not the class",
+    Flag.BIASED: "this model of an earlier release errs to one side near the threshold: go by the probability",
+    Flag.ONLY_RELATIVE: "'sensitive' only means more so than other samples, perhaps at no usable dose. For IC50s, "
+    "fit with --dose-limits",
     Flag.NOT_RECALIBRATED: "the drug had too few new samples to be calibrated again, so its coverage may not hold",
     Flag.TISSUE_NOT_CALIBRATED: "the sample's tissue is unknown or too small to calibrate, so all tissues stand in",
     Flag.MISSING_GENES: "the sample lacks a value for some of the drug's genes",

@@ -103,6 +103,7 @@ def _from_format_2(old: Document) -> Document:
             calibration=_calibration(calibration, predictor, records, distribution, settings),
             distribution=distribution,
             tuning=list(map(tuple, own["tuning"])),
+            is_relative=not settings.response.is_share_alive,
             records=records,
             **{name: own[name] for name in ("compound", "trends", "missing_limit", "notes")},
         )
@@ -176,6 +177,7 @@ def _calibration(
         mcc=Score(old["mcc"]),
         gain_over_mean=old["gain_over_mean"],
         skill_p_value=_skill_p_value(old["pcc"], old["gain_over_mean"], count),
+        moves_predictions=False,
     )
 
 
@@ -271,6 +273,7 @@ def _study_from_format_2(old: Document) -> Document:
     columns = dict(old["findings"]["predictions"])
     unknown = np.full(len(columns["sample"]), np.nan)
     new = dict.fromkeys(["probability", "threshold", "likeliest_class", "balanced_class"], unknown)
+    new["bound"] = np.full(len(unknown), "").tolist()
     new["hit_rate"] = 1 - columns["drug_miss_rate"]
     return old | {"findings": old["findings"] | {"predictions": list((columns | new).items())}}
 

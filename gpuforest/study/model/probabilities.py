@@ -53,6 +53,15 @@ class ProbabilityCurve:
             below[:, column] = np.where(logits > 0, shares, np.minimum(shares, np.nextafter(0.5, 0)))  # a tie resists
         return np.diff(np.maximum.accumulate(below, axis=1), prepend=0, append=1)[:, ::-1]
 
+    def agreeing(self, predictions: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+        """The nearest predictions that lie on the likelier side of each threshold. Only an offset moves any.
+
+        A mean can lie on the other side: below a top dose, for one, at which nine in ten responses are piled.
+        """
+        n_below = (probabilities[:, :0:-1].cumsum(axis=1) < 0.5).sum(axis=1)
+        least, most = np.r_[-np.inf, self.thresholds], np.r_[np.nextafter(self.thresholds, -np.inf), np.inf]
+        return predictions.clip(least[n_below], most[n_below]) if self.coefficients[:, 0].any() else predictions
+
 
 def _terms(gaps: np.ndarray, spread: np.ndarray | float) -> np.ndarray:
     distances = gaps / spread
