@@ -10,11 +10,11 @@ from gpuforest.report import verdicts
 from gpuforest.report.forest_section import forest_section
 from gpuforest.study import Study
 from gpuforest.study.data.settings import SPLITS
+from gpuforest.study.evaluating.scoring import covers_truth
 from gpuforest.study.methods import PERMUTATIONS, description_of
 from gpuforest.study.model.flags import SAMPLE_FLAGS, Flag, flags_in, has_flag, meanings_in
 
 _TOP_GENES = 15
-from gpuforest.study.evaluating.scoring import covers_truth
 
 
 @dataclass

@@ -40,6 +40,7 @@ class Blend(Predictor):
     errors: ErrorDistribution
     # Each gene's term's correlation with the ridge's held-out predictions, in `_ALIGNMENT_STEPS`. Old files have none.
     alignments: np.ndarray | None = field(default=None, kw_only=True)
+    may_be_moved = True
 
     @property
     def _reads_ridge(self) -> bool:

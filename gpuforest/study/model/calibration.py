@@ -72,7 +72,7 @@ class Calibration:
     mcc: metrics.Score
     gain_over_mean: float
     skill_p_value: float
-    moves_predictions: bool = True  # to the likelier side, for likeliest calls. Old files keep theirs
+    moves_predictions: bool  # to the likelier side of the threshold
 
     @classmethod
     def of(cls, held_out: HeldOut, predictor: Predictor, training: Distribution, settings: Settings) -> Self:
@@ -80,7 +80,8 @@ class Calibration:
         thresholds, n_patients = predictor.thresholds, len(np.unique(patients))
         curve = ProbabilityCurve.of(estimates.predictions, y, thresholds, n_patients, centred=not predictor.votes)
         weights = class_weights(np.array(training.class_sizes))
-        classes, (predictions, _, calls, _) = level_of(y, thresholds), _decide(estimates, curve, weights, settings)
+        predictions, _, calls, _ = _decide(estimates, curve, weights, settings, predictor.may_be_moved)
+        classes = level_of(y, thresholds)
         names = sorted(set(tissues) - {UNKNOWN_TISSUE}) if settings.calibrate_by_tissue else []
         groups = {tissue: np.flatnonzero(tissues == tissue) for tissue in names}
         indicators = np.eye(len(thresholds) + 1)
@@ -102,6 +103,7 @@ class Calibration:
             mcc=confident(metrics.mcc(classes, calls), indicators[classes], indicators[calls]),
             gain_over_mean=metrics.gain_over(training.mean, y, predictions),
             skill_p_value=metrics.skill_p_value(training.mean, y, predictions, patients),
+            moves_predictions=predictor.may_be_moved,
         )
 
     @property
@@ -127,12 +129,12 @@ class Calibration:
 
 
 def _decide(
-    estimates: Estimates, curve: ProbabilityCurve, weights: np.ndarray, settings: Settings, may_move: bool = True
+    estimates: Estimates, curve: ProbabilityCurve, weights: np.ndarray, settings: Settings, may_move: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Predictions, the probability of the sensitive class, the calls that the settings ask for, and balanced ones."""
     predictions = estimates.predictions
     probabilities = curve.probabilities(predictions, curve.spread)
-    if may_move and settings.calls == "likeliest":
+    if may_move:
         predictions = curve.agreeing(predictions, probabilities)
     calls = {
         "likeliest": level_of(predictions, curve.thresholds),

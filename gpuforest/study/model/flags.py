@@ -38,7 +38,7 @@ MEANINGS = {
     Flag.NO_SKILL: "on held-out samples, the predictions were not clearly better than the drug's mean response",
     Flag.CAPPED: "many responses are bounds, such as the top dose, so a prediction near it stands for any value beyond",
     Flag.UNLOGGED: "the responses look like IC50s, not their logarithms, which the measure ln_ic50 calls for",
-    Flag.BIASED: "this model of an earlier release errs to one side near the threshold: go by the probability",
+    Flag.BIASED: "predictions near the threshold mostly err to one side, so go by the probability and not the class",
     Flag.ONLY_RELATIVE: "'sensitive' only means more so than other samples, perhaps at no usable dose. For IC50s, "
     "fit with --dose-limits",
     Flag.NOT_RECALIBRATED: "the drug had too few new samples to be calibrated again, so its coverage may not hold",

@@ -36,6 +36,7 @@ class Predictor(ABC):
     forest_importances: np.ndarray | None = field(default=None, kw_only=True)  # of the columns of `forest_input`
     gives_curves = False
     forest_share = 1.0  # of the prediction
+    may_be_moved = False  # to the likelier side of a threshold. The papers' predictions stay as published
     votes = False  # on the class, apart from the prediction
 
     @property
