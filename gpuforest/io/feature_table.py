@@ -7,6 +7,7 @@ import pandas as pd
 
 from gpuforest.io.categories import category_columns, indicators
 from gpuforest.io.files.grid import Grid
+from gpuforest.io.files.numbers import is_number
 from gpuforest.io.frames import TableError, count, labelled, note
 from gpuforest.io.joining import stem_of
 from gpuforest.io.matching.annotation import GENE_NOTES, refuse_measurements, refuse_whole_numbers
@@ -34,6 +35,10 @@ def features_in(grid: Grid, known: KnownSamples, genes: Collection[str] | None, 
     in_header = None if genes is None else _find(axes, axes.columns, genes)
     in_rows = None if genes is None else _find(axes, axes.rows, genes)
     if _has_samples_as_columns(axes, in_header, in_rows):
+        if _lacks_header(axes, genes):
+            raise TableError(
+                f"{grid.header_place} has a gene's values. Add a header line above it that names the samples."
+            )
         ids = axes.samples_in_columns(_sample_headers(axes))
         names = _choose_genes(axes, axes.rows, in_rows, genes, "column")
         _refuse_long(names, "gene", grid)
@@ -67,6 +72,13 @@ def _find(axes: Axes, labels: pd.DataFrame, genes: Collection[str]) -> pd.Series
     options = axes.known.options
     named = options.pick("gene_columns", labels)
     return find_genes(labels[gene_candidates(labels) if named is None else [named]], genes, options.gene_map)
+
+
+def _lacks_header(axes: Axes, genes: Collection[str] | None) -> bool:
+    """As HTSeq's counts do. The first gene's would pass for the ids of samples."""
+    first, *others = axes.grid.names
+    is_gene = ENSEMBL_ID.fullmatch(first) or first in (genes or ())
+    return all(map(is_number, others)) and bool(is_gene or axes.rows.iloc[-1, 0].startswith("__"))
 
 
 def _sample_headers(axes: Axes) -> pd.DataFrame:

@@ -93,4 +93,5 @@ def test_the_genes_of_a_table(saved, content):
 
 
 def test_a_list_of_names_with_spaces(saved):
+    assert read_gene_names(saved("BRAF mut\nTP53\n")) == ["BRAF mut", "TP53"]
     assert {"BRAF mut", "NRAS mut"} <= set(read_gene_names(saved("BRAF mut\nNRAS mut\n")))

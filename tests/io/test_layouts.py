@@ -132,6 +132,11 @@ FEATURES = {
         ),
         NAMES,
     ),
+    "GISTIC": (
+        tabs(["Gene Symbol", "Locus ID", "Cytoband", *TCGA], *beside(X.T, GENES, ENTREZ, ["1p36.33"] * 6)),
+        TCGA,
+    ),
+    "gdsctools": (text(["COSMIC_ID", "TISSUE_FACTOR", *GENES], *beside(X, COSMIC, TISSUES)), COSMIC),
     "a lab's own": (
         text(["No.", "Tissue", *GENES[:3], "Line", *GENES[3:], "Remarks"])
         + text(*([n + 1, TISSUES[n], *X[n, :3], NAMES[n], *X[n, 3:], "slow" * (n == 4)] for n in range(N))),
@@ -237,6 +242,23 @@ RESPONSES = {
         ACH,
         "auc",
     ),
+    "GR metrics": (
+        tabs(
+            ["cell_line", "agent", "time", "GR50", "GRmax", "GR_AOC", "Replicate"],
+            *([NAMES[s], DRUGS[d], 72, "Inf", 0.2, Y[s, d] + r, f"R{r}"] for s, d in PAIRS for r in (-1, 1)),
+        ),
+        NAMES,
+        "act_area",
+    ),
+    "CellMiner": (
+        tabs(
+            ["CellMiner Database Version:", "2.9"],
+            ["NSC # b", "Drug name", "FDA status", "PubChem SID", *NAMES],
+            *beside(Y.T, [740, 752], DRUGS, "--", [66951, 66952]),
+        ),
+        NAMES,
+        "high",
+    ),
     "Beat AML": (
         tabs(
             ["dbgap_subject_id", "dbgap_rnaseq_sample", "inhibitor", "type", "ic50", "auc"],
@@ -253,6 +275,20 @@ RESPONSES = {
 def test_responses(saved, layout):
     content, ids, measure = RESPONSES[layout]
     assert_holds(io.read_screen(saved(wide(ids, X, GENES), "x.csv"), saved(content), measure)[1], Y, ids, DRUGS)
+
+
+def test_the_nci_60s_drugs_are_numbers_and_its_experiments_replicates(saved):
+    header = ["EXPID", "PREFIX", "NSC", "LOG_HI_CONCENTRATION", "PANEL_NAME", "CELL_NAME", "AVERAGE", "STDDEV"]
+    rows = ([f"01MD{e}", "S", 740 + d, -4, TISSUES[s], NAMES[s], Y[s, d] + e, 0] for s, d in PAIRS for e in (-1, 1))
+    assert_holds(
+        io.read_responses(saved(text(header, *rows)), "low", "AVERAGE", samples=NAMES), Y, NAMES, ["740", "741"]
+    )
+
+
+@pytest.mark.parametrize("genes", [GENES, GENES[1:]])
+def test_htseqs_counts_need_a_header(saved, genes):
+    with pytest.raises(io.TableError, match="line 1 has a gene's values"):
+        io.read_features(saved(tabs(*zip([*GENES, "__no_feature"], range(7), strict=True))), genes=genes)
 
 
 def test_a_compound_in_two_of_prisms_screens_is_two_drugs(saved):

@@ -98,6 +98,7 @@ def test_numbers_survive_to_the_last_bit(read):
         ('id,"a,b"\n"s;1",0.5\n', "s;1", "a,b"),
         ("id,a\ns;1,0.5\n", "s;1", "a"),
         ("id;a,b\ns1;0,5\n", "s1", "a,b"),
+        ("My screen of May\ncell line,IC50 (uM)\nHT 29,0.5\n", "HT 29", "IC50 (uM)"),
         ('"a"\n"s1";0,5\n', "s1", "a"),
     ],
 )

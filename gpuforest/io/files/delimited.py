@@ -90,15 +90,14 @@ def read_text(content: bytes, source: str) -> Text:
     content = _as_utf8(content, source)
     if content.find(b"\n", 0, -1) < 0:
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")  # as Excel for Mac ends lines
-    head = ""
-    for number, line in enumerate(filterfalse(re.compile(rf"{_COMMENT}|\s*$").match, _lines(content))):
+    head = line = ""
+    for number, line in enumerate(filterfalse(re.compile(rf"{_COMMENT}|\s*$").match, _lines(content)), 1):
+        head += line
         if number == LOOKAHEAD or (number > 1 and len(head) > _BYTES_SNIFFED):
             break
-        head += line
-    has_others = re.search("[\t;,]", re.sub('"[^"]*"', "", head.partition("\n")[2] or head))
-    dialect = clevercsv.Detector().detect(
-        head, list("\t;," if has_others else " "), method="consistency"
-    )  # names often hold spaces
+    under_title = re.sub('"[^"]*"', "", head.partition("\n")[2] or head)
+    is_spaced = " " in line.strip() and not re.search("[\t;,]", under_title)  # names often hold spaces too
+    dialect = clevercsv.Detector().detect(head, list(" " if is_spaced else "\t;,"), method="consistency")
     if dialect is None:
         raise TableError(f"{source} could have either of several separators. Save it with commas or tabs.")
     separator = dialect.delimiter or ","

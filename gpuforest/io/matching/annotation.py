@@ -14,7 +14,9 @@ GENE_NOTES = (
     "(gene|transcript|tx|exon|cds|effective|eff|chr|chrom|chromosome)?(title|description|length|width|start|end|stop)"
     "(pos|position|bp)?|chr(om(osome)?)?|strand|gc(content|percent)?"
 )
-_STATISTICS = "basemean|aveexpr|log2?(fc|foldchange|cpm)|lfcse|stat|p(val|value|adj)|adjp(val|value)?|qvalue|fdr"
+_STATISTICS = (
+    "basemean|aveexpr|log2?(fc|foldchange|cpm)|lfcse|stat|p(val|value|adj)|adjp(val|value)?|qvalue|fdr|pubchem.*"
+)
 _SAMPLE_NOTES = (
     "(passage|batch|plate|well|run|experiment)(no|nr|number)?|age(years|at.*)?|sex|gender|stage|grade|year|date"
     "|doublingtime.*|growthrate|(seeding|cell)density|(tumou?r)?purity|ploidy|rin|msi(status|factor)?"

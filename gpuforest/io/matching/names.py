@@ -16,14 +16,15 @@ SAMPLE_NAMES = (
     "cell(line)?(id|name)?|id",
 )
 _DRUG = "(master)?(drug|compound|cpd|treatment|perti?)"
-DRUG_NAMES = "drug", f"{_DRUG}(name)?", f"{_DRUG}id"
+DRUG_NAMES = "drug", f"{_DRUG}(name)?", f"{_DRUG}id|nsc(#.?)?"
 DRUG_IDS = DRUG_NAMES[-1]
 REPEAT_NAMES = (
-    r".*(rep(licate|eat)?|batch|plate|well|run|date|experiment|operator|note|remark|comment)s?(id|num|index)?"
+    r".*(rep(licate|eat)?|batch|plate|well|run|date|exp(eriment)?|operator|note|remark|comment)s?(id|num|index)?"
 )
 
 ID_COLUMN = re.compile(
-    r"(.+[ _.])?(id|name|identifier)|(sample|(cell.?)?line|cosmic|patient|model|drug)(.?id|.?name)?|(?-i:.*[a-z]I[Dd])",
+    r"(.+[ _.])?(id|name|identifier)|(sample|(cell.?)?line|cosmic|patient|model|drug)(.?id|.?name)?|(?-i:.*[a-z]I[Dd])"
+    "|nsc( ?#.*)?",
     re.I,
 )
 GENE_COLUMN = re.compile(
