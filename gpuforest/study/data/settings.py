@@ -45,7 +45,7 @@ class Settings:
 
     Parameters
     ----------
-    measure : {"viability", "ln_ic50", "auc", "act_area", "low", "high"}
+    measure : {"viability", "ln_ic50", "ic50", "auc", "act_area", "low", "high"}
         What the responses are. High ones are sensitive for "act_area" and "high", and low ones otherwise.
     method : str, default="auto"
         How each drug is modelled.
