@@ -49,7 +49,8 @@ def normal_scores(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
 def _without_extremes(genes: np.ndarray) -> np.ndarray:
     """From 0 to 1, with each gene's few most extreme values moved in to the next. NaN for a constant gene."""
     place = min(_EXTREMES, len(genes) - 1)
-    low, high = (sign * np.partition(sign * genes, place, axis=0)[place] for sign in (1, -1))
+    by_gene = np.ascontiguousarray(genes.T)
+    low, high = (sign * np.partition(sign * by_gene, place)[:, place] for sign in (1, -1))
     return (genes.clip(low, high) - low) / np.where(high > low, high - low, np.nan)
 
 

@@ -57,11 +57,13 @@ def test_evidence_is_saved_without_the_records_and_reaches_an_evaluation(planted
     pd.testing.assert_frame_equal(of_a(genes)[EVIDENCE_COLUMNS], of_a(panel.top_genes())[EVIDENCE_COLUMNS])
 
 
-def test_a_patient_counts_once(planted):
+@pytest.mark.parametrize("is_declared", [True, False])
+def test_a_patient_or_a_set_of_duplicates_counts_once(planted, is_declared):
     X, Y, samples = planted
     copies = [pd.concat([own.rename(f"{{}}_{copy}".format) for copy in range(3)]) for own in planted]
     copies[1].iloc[:300:2] = np.nan
-    found = rank_genes(*copies[:2], measure="low", samples=copies[2].assign(patient=[*X.index] * 3))
+    known = copies[2].assign(patient=[*X.index] * 3) if is_declared else copies[2]
+    found = rank_genes(*copies[:2], measure="low", samples=known)
     pd.testing.assert_frame_equal(found, rank_genes(X, Y, measure="low", samples=samples))
 
 

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 from gpuforest.engine.arithmetic import binary_exponent, ratio
+from gpuforest.io.frames import name_some, note
 from gpuforest.pharma.associations import Associations, centred, normal_scores
 from gpuforest.study.data.samples import UNKNOWN_TISSUE, tissues_of
 from gpuforest.study.data.screen import Screen
@@ -38,6 +40,11 @@ class GeneTests:
         rows, tissues = split.known, tissues_of(screen.features.ids, screen.tissues)
         if (has_tissue := tissues[rows] != UNKNOWN_TISSUE).any():
             rows = rows[has_tissue]
+            if len(unknown := screen.features.ids[tissues == UNKNOWN_TISSUE]):
+                note(
+                    screen.features_source,
+                    f"the tests of genes leave out {name_some(unknown, 3)}, which have no tissue",
+                )
         _, first, patients = np.unique(split.order.places[rows], return_index=True, return_inverse=True)
         codes = np.unique(tissues[rows], return_inverse=True)[1]
         self.tissues = codes[first]
@@ -66,21 +73,29 @@ class GeneTests:
         genes = self.screen.features.genes.get_indexer(pairs["gene"])
         places = [np.flatnonzero(drugs == drug) for drug in range(len(self.screen.drugs))]
         adjusted, chosen = self.adjusted, [genes[own] for own in places]
-        plain = Associations(self.features, self.responses, 0 * self.tissues) if self.tissues.any() else adjusted
+        is_tissue_marker = self._mark_tissues(drugs, genes)
         stabilities, table = adjusted.stabilities(chosen, self.seed), np.empty((len(pairs), len(_STATISTICS)))
         for drug, own in enumerate(chosen):
-            is_halved = ~(2 * np.abs(adjusted.z_scores[drug, own]) > np.abs(plain.z_scores[drug, own]))
             table[places[drug]] = np.transpose(
                 [
                     adjusted.effects(self.responses[:, drug], own),
                     adjusted.q_values(drug)[own],
                     stabilities[drug],
                     self._general_shares(drug, own),
-                    is_halved & (plain.q_values(drug)[own] < _FALSE_DISCOVERY_RATE),
+                    is_tissue_marker[places[drug]],
                 ]
             )
         table[np.isnan(table[:, 1]), : len(_NUMBERS)] = np.nan
         return pairs[_KEYS].assign(**dict(zip(_STATISTICS, table.T, strict=True)))
+
+    def _mark_tissues(self, drugs: np.ndarray, genes: np.ndarray) -> np.ndarray:
+        """For each pair, whether it passes Bonferroni's test over all tissues together, and fades within them."""
+        columns, places = np.unique(genes, return_inverse=True)
+        plain = np.abs(
+            Associations(self.features[:, columns], self.responses, 0 * self.tissues).z_scores[drugs, places]
+        )
+        passes = 2 * ndtr(-plain) * self.features.shape[1] < _FALSE_DISCOVERY_RATE
+        return passes & (2 * np.nan_to_num(np.abs(self.adjusted.z_scores[drugs, genes])) < plain)
 
     @cached_property
     def _by_compound(self) -> tuple[pd.Index, np.ndarray, np.ndarray]:
