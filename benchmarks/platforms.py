@@ -27,13 +27,14 @@ class Data:
     def __init__(self, folder: Path) -> None:
         self.arrays = io.read_features(folder / "gdsc/expression.csv.gz")
         self.responses = io.read_table(folder / "gdsc/gdsc2_ln_ic50.csv.gz")[DRUGS]
-        sites = pd.read_csv(folder / "gdsc/cell_lines.csv.gz", dtype=str).set_index("cosmic_id")["tissue"]
-        self.tissues = sites.replace(["leukemia", "lymphoma", "myeloma"], "blood")
-        cosmic = pd.read_csv(folder / "ccle/cell_lines.csv.gz", dtype=str).set_index("ccle_name")["cosmic_id"]
+        self.sites = pd.read_csv(folder / "gdsc/cell_lines.csv.gz", dtype=str).set_index("cosmic_id")["tissue"]
+        self.tissues = self.sites.replace(["leukemia", "lymphoma", "myeloma"], "blood")
+        lines = pd.read_csv(folder / "ccle/cell_lines.csv.gz", dtype=str).set_index("ccle_name")
         self.reference = io.read_features(folder / "ccle/expression.csv.gz")
-        cosmic = cosmic[self.reference.index].dropna().drop_duplicates()
+        cosmic = lines["cosmic_id"][self.reference.index].dropna().drop_duplicates()
         cosmic = cosmic[cosmic.isin(self.arrays.index) & cosmic.isin(self.responses.index)]
         self.rna = self.reference.loc[cosmic.index].set_axis(list(cosmic))
+        self.ccle_sites = lines["tissue"][cosmic.index].set_axis(list(cosmic)).str.lower()
         self.known, self.held_out = self.arrays.drop(self.rna.index), self.arrays.loc[self.rna.index]
 
     def fit(self, **options: Any) -> Panel:
@@ -52,24 +53,42 @@ def summarize(table: pd.DataFrame) -> dict[str, float]:
         "coverage": table["covered"].mean(),
         "width": (table["upper"] - table["lower"]).mean(),
         "bias": (table["prediction"] - table["truth"]).mean(),
+        "size of bias": (table["prediction"] - table["truth"]).groupby(table["drug"]).mean().abs().mean(),
         "called sensitive": (table["class"] == "sensitive").mean(),
         "sensitive": table["sensitive"].mean(),
     }
 
 
+def unchecked(panel: Panel) -> Panel:
+    assert panel.platform is not None
+    return replace(panel, platform=replace(panel.platform, fence=np.inf, variety=0, levels=None))
+
+
+def one_tissue_trials(data: Data) -> pd.DataFrame:
+    """CCLE's lines of one tissue, under CCLE's word for it, on a model that knows GDSC's words."""
+    panel, rows = data.fit(samples=data.sites.to_frame("tissue")), {}
+    for tissue in "haematopoietic_and_lymphoid_tissue", "skin", "breast":
+        own = data.rna[data.ccle_sites == tissue]
+        trials = {
+            "own reference, as all tissues": data.scored(unchecked(panel), own, harmonize=own),
+            "own reference, as its tissue": data.scored(
+                panel, own, harmonize=own, samples=data.ccle_sites.to_frame("tissue")
+            ),
+            "all of CCLE as the reference": data.scored(panel, own, harmonize=data.reference),
+            "microarrays": data.scored(panel, data.held_out.loc[own.index]),
+        }
+        rows |= {(f"{tissue[:14]} ({len(own)})", name): summarize(table) for name, table in trials.items()}
+    return pd.DataFrame(rows).T
+
+
 def platform_trials(data: Data, panel: Panel) -> pd.DataFrame:
     rna, reference, halves = data.rna, data.reference, [data.rna[::2], data.rna[1::2]]
-    blood = rna[data.tissues[rna.index] == "blood"]
-    assert panel.platform is not None
-    unchecked = replace(panel, platform=replace(panel.platform, fence=np.inf, variety=0))
     theirs = [recalibrate(panel, half, data.responses, harmonize=reference) for half in halves]
     trials = {
         "microarrays": data.scored(panel, data.held_out),
-        "RNA-seq, unchecked": data.scored(unchecked, rna),
+        "RNA-seq, unchecked": data.scored(unchecked(panel), rna),
         "harmonised": data.scored(panel, rna, harmonize=reference),
         "recalibrated": pd.concat(map(data.scored, theirs, halves[::-1]), ignore_index=True),
-        "blood, own reference, unchecked": data.scored(unchecked, blood, harmonize=blood),
-        "blood, diverse reference": data.scored(panel, blood, harmonize=reference),
     }
     return pd.DataFrame({name: summarize(table) for name, table in trials.items()}).T
 
@@ -95,6 +114,8 @@ def cohorts(data: Data, panel: Panel) -> Iterator[tuple[str, pd.DataFrame, pd.Da
         yield "linear TPM", 2**rna - 1, None
         yield "a third is RNA-seq", pd.concat([rna[:90], X[90:]]), None
         yield "harmonised", rna, data.reference
+        yield "FPKM, with a reference in TPM", np.log2((2**rna - 1) / 2 + 1), data.reference
+        yield "linear TPM, own reference", 2**rna - 1, 2**rna - 1
         yield "blood, diverse reference", blood, data.reference
         yield "blood, own reference", blood, blood
 
@@ -129,12 +150,14 @@ def tissue_trials(data: Data) -> pd.DataFrame:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.platforms", description=__doc__.splitlines()[0])
     parser.add_argument("--data", type=Path, metavar="FOLDER", required=True, help="holds gdsc/ and ccle/")
-    parser.add_argument("--only", choices=["platforms", "checks", "tissues"])
+    parser.add_argument("--only", choices=["platforms", "one-tissue", "checks", "tissues"])
     options = parser.parse_args()
     data = Data(options.data)
     if options.only in (None, "platforms"):
         trials = pd.concat({method: platform_trials(data, data.fit(method=method)) for method in METHODS})
         print(trials.round(3).to_string(), flush=True)
+    if options.only in (None, "one-tissue"):
+        print(one_tissue_trials(data).round(3).to_string(), flush=True)
     if options.only in (None, "checks"):
         kinds: list[dict[str, Any]] = [{"method": "morgoth", "genes": 5}, {"method": "morgoth"}, {}, {"genes_in": None}]
         panels = (data.fit(drugs=["PD0325901"], **kind) for kind in kinds)

@@ -9,7 +9,6 @@ from typer import Option
 from gpuforest.cli import options
 from gpuforest.cli.options import read_if_given
 from gpuforest.cli.table_options import TableOptions
-from gpuforest.cli.terminal import say
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
 
 _HARMONIZE = (
     "Map features from another platform onto the training scale. The reference is a table of at least 20 samples "
-    "from that platform, as diverse as the training samples. It may be the features table itself."
+    "from that platform, and may be the features table itself. If it is of one tissue, say which with --samples."
 )
 
 
@@ -65,21 +64,9 @@ class NewSamples(TableOptions):
         from gpuforest import io
 
         reference = read_if_given(io.read_features, self.harmonize, genes=panel.genes, options=self.reading)
-        samples = read_if_given(io.read_samples, self.samples, samples=features.index, options=self.reading)
+        ids = features.index if reference is None else features.index.union(reference.index)
+        samples = read_if_given(io.read_samples, self.samples, samples=ids, options=self.reading)
         self.reading.check_used()
-        if reference is not None and reference.index.isin(features.index).all():
-            say(
-                "These samples are their own reference. That is right only if they are as diverse as the training "
-                "samples: for one tissue, it erases what sets that tissue apart.",
-                "yellow",
-            )
-        if panel.platform is not None and (reference is not None or panel.reference is None):
-            cohort = (features if reference is None else reference).reindex(columns=panel.genes)
-            if len(constant := cohort.columns[panel.platform.constant_genes(cohort)]):
-                say(
-                    f"These genes have one value in every sample, and count as missing: {io.name_some(constant)}.",
-                    "yellow",
-                )
         return {
             "harmonize": reference,
             "samples": samples,

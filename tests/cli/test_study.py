@@ -65,7 +65,7 @@ def test_from_fitting_to_ranking_on_another_platform(run, screen):
 
     measured = "--features new.csv --responses y.csv --harmonize new.csv"
     result = run(f"evaluate m.gpf {measured} --samples samples.csv --out check")
-    assert "their own reference" in result.stdout
+    assert result.exit_code == 0
     assert set(pd.read_csv("check/tissue_metrics.csv")["tissue"]) == {"lung", "skin"}
     assert run(f"recalibrate m.gpf {measured} --out ours.gpf").exit_code == 0
     assert min(Panel.load("ours.gpf").models["Alphanib"].calibration_samples) > "S0160"

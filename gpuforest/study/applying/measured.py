@@ -1,5 +1,7 @@
 """The responses of a panel's new samples: matched to its drugs, and checked against its unit."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -8,7 +10,7 @@ from gpuforest.study.data import metrics
 from gpuforest.study.data.advice import has_none_of
 from gpuforest.study.data.curves import curves_and_means
 from gpuforest.study.data.limits import stated_limits
-from gpuforest.study.data.plausibility import check_threshold
+from gpuforest.study.data.plausibility import check_threshold, without_stray_values
 from gpuforest.study.data.samples import SampleMatch, match_samples
 from gpuforest.study.model.cohort import Cohort
 from gpuforest.study.model.drug_model import DrugModel
@@ -24,13 +26,15 @@ class Measured:
     """New samples with their responses."""
 
     def __init__(self, panel: Panel, cohort: Cohort, responses: pd.DataFrame | DoseResponses) -> None:
+        measure = panel.settings.response
+        warnings: list[str] = []
         if isinstance(responses, DoseResponses):
-            responses = curves_and_means(responses, panel.settings.measure)[1]
+            responses = curves_and_means(without_stray_values(responses, measure, warnings), measure.name)[1]
         self.panel = panel
-        measure, responses = panel.settings.response, numeric_table(responses, "the responses table")
+        responses = without_stray_values(numeric_table(responses, "the responses table"), measure, warnings)
         limits = stated_limits(responses, measure, None)
         self.responses = responses = measure.modelled(responses)
-        self.match: SampleMatch = match_samples(cohort.to_frame(), responses)
+        self.match: SampleMatch = replace(match_samples(cohort.to_frame(), responses), warnings=warnings)
         self.columns = {
             drug: name
             for drug, model in panel.models.items()

@@ -68,7 +68,7 @@ def recalibrate(
     panel, settings = replace(panel, models=with_pooled_forests(panel.models)), panel.settings
     cohort, fewest = panel.admit(features, harmonize, samples, id_map), minimum_calibration_size(settings.alpha)
     measured, ids = Measured(panel, cohort, responses), cohort.features.ids
-    tissues, patients = tissues_of(ids, cohort.tissues), PatientOrder(ids, cohort.patients, settings.seed).places
+    tissues, patients = tissues_of(ids, cohort.tissues), PatientOrder(ids, cohort.groups(), settings.seed).places
     all_curves = curves_and_means(responses, settings.measure)[0] if isinstance(responses, DoseResponses) else {}
     predictions = {}
 
@@ -101,6 +101,7 @@ def recalibrate(
             f"No drug has the {fewest} measured samples, unseen in fitting, that alpha {settings.alpha:g} needs."
         )
     measured.check_unit(dict(sorted(predictions.items())))
-    seen = panel.seen.adding(ids, [own for _, own in found], cohort.patients)
+    seen = panel.seen.adding(ids, [own for _, own in found], cohort.relations())
+    profiles = panel.profiles and panel.profiles.adding(cohort.features, [own for _, own in found])
     models = {model.drug: model for model, _ in found}
-    return replace(panel, models=models, reference=cohort.reference, seen=seen, records_digest=None)
+    return replace(panel, models=models, reference=cohort.reference, seen=seen, profiles=profiles, records_digest=None)

@@ -5,6 +5,7 @@ Among samples that spread in m dimensions, the nearest is within a share r of th
 r**m. So few genes need a closer match than many, and a tight cluster is judged by its own distances.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -48,8 +49,9 @@ class Profiles:
         genes = genes[np.sort(np.argsort(-np.concatenate(spreads), kind="stable")[:_MOST_GENES])]
         return cls(features.ids, genes, features.values(genes))
 
-    def adding(self, features: Features) -> Self:
-        new = features.part(np.flatnonzero(~features.ids.isin(self.ids)))
+    def adding(self, features: Features, ids: Iterable[pd.Index]) -> Self:
+        """With the samples in any of `ids`."""
+        new = features.part(np.flatnonzero(features.ids.isin(set().union(*ids) - set(self.ids))))
         return replace(self, ids=self.ids.append(new.ids), values=np.vstack([self.values, new.values(self.genes)]))
 
     @cached_property
@@ -67,6 +69,8 @@ class Profiles:
 
     def originals(self, features: Features) -> pd.Series:
         """For each of these other samples that duplicates any of the profiles, the id of each such profile."""
+        if not len(features):
+            return pd.Series(dtype=object)
         space = self._space
         new, known = space.pairs(space.place(features.values(self.genes)), is_own=False).T
         ids = pd.Series(self.ids, space.point_of)
@@ -79,7 +83,7 @@ def describe_duplicates(duplicates: list[list[str]], source: str) -> str:
     return (
         f"{sum(map(len, duplicates)):,} samples of {source} have equal or nearly equal features, in "
         f"{count(len(duplicates), 'group')}: {shown}{'; and others' * (len(duplicates) > 3)}. "
-        "Each group is held out together, like one patient's samples."
+        "Each group counts as one patient, and is held out together."
     )
 
 

@@ -1,7 +1,7 @@
 """Scoring a saved panel on the user's own measured samples."""
 
 import os
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 
 from gpuforest.io import DoseResponses, TableError, name_some
 from gpuforest.study.applying.measured import Measured
+from gpuforest.study.data.duplicates import describe_duplicates
 from gpuforest.study.data.progress import Progress, no_progress
 from gpuforest.study.data.screen import digest
 from gpuforest.study.evaluating.findings import Findings, Tested, part_of
@@ -93,7 +94,9 @@ def evaluate(
         "model's predictions": digest(*(own for _, own in findings.predictions.items())),
     }
     record = make_record(asdict(panel.settings) | {"split": "outside"}, digests)
-    match = measured.match.describing(samples, cohort.patients)
+    match = replace(measured.match.describing(samples, cohort.groups()), duplicates=cohort.duplicates())
+    if match.duplicates:
+        match.warnings.append(describe_duplicates(match.duplicates, cohort.source))
     study = Study(panel.settings, [panel.settings.method], record, match, notes, findings)
     if out is not None:
         Folder(out, record).finish(study)

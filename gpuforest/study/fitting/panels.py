@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from gpuforest.engine.placement import require_device
 from gpuforest.engine.scheduling import host_threads
 from gpuforest.measures import MeasureName
+from gpuforest.study.data.duplicates import Profiles, with_duplicates
 from gpuforest.study.data.progress import Progress, no_progress
 from gpuforest.study.data.screen import FeatureTables, ResponseTables, Screen, gather_screen
 from gpuforest.study.data.settings import Settings
@@ -134,6 +135,7 @@ def _assemble(screen: Screen, tasks: list[Task], models: list[DrugModel], skippe
     trained = screen.features.part(np.unique(np.concatenate([task.rows for task in tasks])))
     tissues = None if screen.tissues is None else screen.tissues.reindex(trained.ids)
     seen = [model.records.seen_samples for model in models if model.records]
+    genes = pd.Index(genes_of(models), dtype=object)
     salt = hashlib.sha256(ascii(screen.digests).encode()).hexdigest()  # not random, so that equal fits give equal files
     return Panel(
         settings=tasks[0].method.settings,
@@ -141,7 +143,8 @@ def _assemble(screen: Screen, tasks: list[Task], models: list[DrugModel], skippe
         skipped=skipped,
         version=version("gpuforest"),
         input_hashes=screen.digests,
-        seen=SeenSamples.of(salt, screen.features.ids, seen, screen.patients),
-        platform=Platform.of(trained.values(pd.Index(genes_of(models), dtype=object)), tissues),
+        seen=SeenSamples.of(salt, screen.features.ids, seen, with_duplicates(screen.patients, screen.match.duplicates)),
+        platform=Platform.of(trained.values(genes), tissues, screen.groups.reindex(trained.ids)),
+        profiles=Profiles.of(trained, genes).adding(screen.features, seen),
         match=screen.match,
     )

@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 
 from gpuforest.io import TableError, name_some, numeric_table, source_of
-from gpuforest.io.frames import note
+from gpuforest.io.frames import count, note
 from gpuforest.io.joining import named_as, table_number
+from gpuforest.study.data.duplicates import Profiles, describe_duplicates, joined_groups, with_duplicates
 from gpuforest.study.data.features import Features
-from gpuforest.study.data.gene_scale import GeneScale
+from gpuforest.study.data.plausibility import warn, without_codes, without_stray_values
 from gpuforest.study.data.samples import tissues_and_patients
 from gpuforest.study.model.platform import Departures
+from gpuforest.study.model.reference import Reference
 
 if TYPE_CHECKING:
     from gpuforest.study.model.panel import Panel
@@ -26,7 +28,7 @@ class Cohort(NamedTuple):
     is_seen: dict[str, np.ndarray]  # by drug
     tissues: pd.Series | None
     patients: pd.Series
-    reference: GeneScale | None
+    reference: Reference | None
 
     def part(self, rows: np.ndarray) -> "Cohort":
         found = self.departures
@@ -34,6 +36,23 @@ class Cohort(NamedTuple):
             found = found._replace(is_far=found.is_far[rows], is_beyond_range=found.is_beyond_range[rows])
         is_seen = {drug: own[rows] for drug, own in self.is_seen.items()}
         return self._replace(features=self.features.part(rows), departures=found, is_seen=is_seen)
+
+    def duplicates(self) -> list[list[str]]:
+        """Found and named on first use, as only scores and calibrations need them."""
+
+        def find() -> list[list[str]]:
+            if duplicates := Profiles.of(self.features).duplicates():
+                warn(None, describe_duplicates(duplicates, self.source))
+            return duplicates
+
+        return self.features.shared("duplicates", None, find)
+
+    def relations(self) -> pd.Series:
+        return with_duplicates(self.patients, self.duplicates())
+
+    def groups(self) -> pd.Series:
+        """By id, a name that a sample shares with those of its patient, and with its duplicates."""
+        return joined_groups(self.relations())
 
     def to_frame(self) -> pd.DataFrame:
         frame = self.features.to_frame()
@@ -51,27 +70,44 @@ def admit(
     genes, platform, reference = pd.Index(panel.genes, dtype=object), panel.platform, panel.reference
     features = with_genes(features, genes, "the features table")
     ids, source, departures = features.index, source_of(features), None
-    tissues, patients = tissues_and_patients(samples, ids)
-    if harmonize is not None:
-        if platform is None:
-            raise ValueError("This model is from a release that kept no training distributions. Fit it again.")
-        reference = platform.reference_scale(with_genes(harmonize, genes, "the reference cohort"), tissues)
-    if platform is not None:
-        if reference is not None:
-            features = platform.harmonize(features, reference)
-        elif (is_constant := platform.constant_genes(features)).any():
-            features = features * np.where(is_constant, np.nan, 1)
-        departures = platform.find_departures(features, reference is not None)
+    cohort = None if harmonize is None else with_genes(harmonize, genes, "the reference cohort")
+    tissues, patients = tissues_and_patients(samples, ids if cohort is None else ids.union(cohort.index))
     if panel.settings.calibrate_by_tissue and tissues is None:
         raise ValueError("This model is calibrated by tissue, so it needs each sample's tissue (--samples).")
-    is_seen = dict(zip(panel.models, panel.seen.find(ids, patients, id_map), strict=True))
+    if cohort is not None:
+        if platform is None:
+            raise ValueError("This model is from a release that kept no training distributions. Fit it again.")
+        reference = Reference.of(without_stray_values(cohort, None), platform, tissues)
+    if platform is not None:
+        is_off_reference = None
+        if reference is not None:
+            is_off_reference, features = reference.check(features), reference.harmonize(features, platform)
+        elif (is_constant := platform.constant_genes(features)).any():
+            features = features * np.where(is_constant, np.nan, 1)
+        departures = platform.find_departures(features, is_off_reference)
     table = Features(np.ascontiguousarray(features), ids, genes)
-    return Cohort(table, source, departures, is_seen, tissues, patients, reference)
+    found = panel.seen.find(ids, patients, id_map, _originals(panel.profiles, table, source))
+    return Cohort(table, source, departures, dict(zip(panel.models, found, strict=True)), tissues, patients, reference)
+
+
+def _originals(profiles: Profiles | None, features: Features, source: str) -> pd.Series:
+    """By new id, the seen samples with its features. Only the training records can tell."""
+    if profiles is None:
+        return pd.Series(dtype=object)
+    originals = profiles.originals(features.part(np.flatnonzero(~features.ids.isin(profiles.ids))))
+    if len(first := originals[~originals.index.duplicated()]):
+        pairs = "; ".join(f"{new!r} is {known!r}" for new, known in first[:3].items())
+        warn(
+            None,
+            f"Counted {count(len(first), 'sample')} of {source} as seen, for having nearly the features of one that "
+            f"the model has seen: {pairs}{'; and others' * (len(first) > 3)}.",
+        )
+    return originals
 
 
 def with_genes(table: pd.DataFrame, genes: pd.Index, role: str) -> pd.DataFrame:
     """The table's sorted samples by these genes. A few absent ones count as empty, and so does a further table."""
-    table = numeric_table(named_as(table, genes), role, columns=genes)
+    table = without_codes(numeric_table(named_as(table, genes), role, columns=genes), None)
     source = source_of(table)
     if len(absent := genes.difference(table.columns)):
         problem = f"lacks {len(absent)} of the model's {len(genes)} genes: {name_some(absent, 20)}"

@@ -14,6 +14,7 @@ from gpuforest.engine.archive import Document
 from gpuforest.estimators import from_document, to_document
 from gpuforest.estimators.bases.estimator import Estimator
 from gpuforest.study.data.distribution import Distribution
+from gpuforest.study.data.duplicates import Profiles
 from gpuforest.study.data.gene_scale import GeneScale
 from gpuforest.study.data.metrics import Score
 from gpuforest.study.data.samples import SampleMatch
@@ -23,13 +24,17 @@ from gpuforest.study.methods.shared.predictors import Predictor
 from gpuforest.study.model.calibration import Calibration, Cutoffs
 from gpuforest.study.model.curve_answers import CurveCalibration
 from gpuforest.study.model.drug_model import DrugModel
+from gpuforest.study.model.levels import Levels
 from gpuforest.study.model.platform import Platform
 from gpuforest.study.model.probabilities import ProbabilityCurve
 from gpuforest.study.model.records import DrugRecords, ForestRecords, PanelRecords
+from gpuforest.study.model.reference import Reference
 from gpuforest.study.model.seen import SeenSamples
+from gpuforest.study.model.tissues import Tissues
 
 _CLASSES = (
     *(Settings, DrugModel, Calibration, Cutoffs, Score, Distribution, Platform, GeneScale, SeenSamples),
+    *(Reference, Levels, Tissues, Profiles),
     *(PanelRecords, DrugRecords, ForestRecords, SampleMatch, CurveCalibration, ProbabilityCurve),
 )
 

@@ -30,6 +30,7 @@ from gpuforest.study.model.drug_model import DrugModel
 from gpuforest.study.model.platform import Platform
 from gpuforest.study.model.probabilities import ProbabilityCurve
 from gpuforest.study.model.records import DrugRecords, ForestRecords
+from gpuforest.study.model.reference import Reference
 from gpuforest.study.model.seen import SeenSamples
 
 _IMAGINED = 60  # quantiles of each of two things, which are paired in every way
@@ -120,7 +121,7 @@ def _from_format_2(old: Document) -> Document:
         "input_hashes": {},
         "seen": SeenSamples.of(salt.hexdigest(), everyone, seen, patients),
         "platform": platform and Platform(**platform | {"scale": GeneScale(**platform["scale"])}),
-        "reference": reference and GeneScale(**reference),
+        "reference": reference and Reference(GeneScale(**reference)),
         "match": match,
     }
     return {"method": settings.method, "records": None, "panel": encode(panel)}

@@ -11,7 +11,7 @@ import pandas as pd
 
 from gpuforest.engine.scheduling import host_threads, map_on_host
 from gpuforest.io import name_some
-from gpuforest.study.data.gene_scale import GeneScale
+from gpuforest.study.data.duplicates import Profiles
 from gpuforest.study.data.progress import Progress, no_progress
 from gpuforest.study.data.samples import SampleMatch, tissues_of
 from gpuforest.study.data.settings import Settings
@@ -23,6 +23,7 @@ from gpuforest.study.model.evidence import Evidence, with_evidence
 from gpuforest.study.model.flags import Flag
 from gpuforest.study.model.platform import Platform
 from gpuforest.study.model.records import NoRecordsError
+from gpuforest.study.model.reference import Reference
 from gpuforest.study.model.seen import SeenSamples
 
 Result = TypeVar("Result")
@@ -57,8 +58,9 @@ class Panel:
     input_hashes: dict[str, str]
     seen: SeenSamples
     platform: Platform | None  # None if the file that it came from kept no training distributions
-    reference: GeneScale | None = None  # the user's platform, if the panel was recalibrated on it
+    reference: Reference | None = None  # the user's platform, if the panel was recalibrated on it
     match: SampleMatch | None = None  # part of the training records
+    profiles: Profiles | None = None  # part of them too: they tell a seen sample under any id
     records_digest: str | None = None  # of those that it was saved with, even if they were not read
     evidence: Evidence = field(default_factory=dict)  # on the top genes; none from an earlier release
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gpuforest.study.data.duplicates import Profiles
 from gpuforest.study.data.samples import SampleMatch
 
 
@@ -44,3 +45,4 @@ class DrugRecords:
 class PanelRecords:
     samples: SampleMatch
     by_drug: list[DrugRecords]  # in the order of the panel's models
+    profiles: Profiles | None

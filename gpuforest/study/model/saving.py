@@ -40,10 +40,11 @@ def save_panel(path: FilePath, panel: Fields, with_records: bool) -> None:
     models, method = with_pooled_forests(panel["models"]).values(), panel["settings"].method
     records, digest = None, panel["records_digest"]
     if with_records and panel["match"] is not None:
-        records = encode(PanelRecords(panel["match"], [model.records for model in models if model.records]))
+        by_drug = [model.records for model in models if model.records]
+        records = encode(PanelRecords(panel["match"], by_drug, panel["profiles"]))
         digest = _digest(records)
     public = panel | {"models": {model.drug: replace(model, records=None) for model in models}, "match": None}
-    del public["records_digest"]
+    del public["records_digest"], public["profiles"]
     write_archive(path, _KIND, {"method": method, "records": digest, "panel": encode(public)})
     if records:
         write_archive(records_path(path), _RECORDS_KIND, {"digest": digest, "records": records})
@@ -67,6 +68,7 @@ def load_panel(path: FilePath, with_records: bool) -> Fields:
         records: PanelRecords = decode(document["records"], panel["settings"].method)
         pairs = zip(panel["models"].values(), records.by_drug, strict=True)
         panel.update(models={model.drug: replace(model, records=own) for model, own in pairs}, match=records.samples)
+        panel["profiles"] = records.profiles
 
     if with_records and digest and records_path(path).exists():
         try:
@@ -90,7 +92,13 @@ def _checked(panel: Fields) -> Fields:
     by_gene = (
         [] if platform is None else [*platform.bounds, *platform.axes, platform.is_continuous, platform.is_discrete]
     )
-    for scale in filter(None, [platform and platform.scale, panel["reference"]]):
+    reference, n_genes = panel["reference"], len(genes_of(models))
+    if platform and (tissues := platform.tissues):
+        require(tissues.steps.shape == (len(tissues.names), 2, n_genes), "a tissue has no distribution")
+    for levels in filter(None, [platform and platform.levels, reference and reference.levels]):
+        require(set(levels.columns) <= set(range(n_genes)), "a gene has no distribution")
+    scales = [platform and platform.scale, reference and reference.scale, reference and reference.target]
+    for scale in filter(None, scales):
         by_gene += [scale.means, scale.deviations]
-    require({own.shape for own in by_gene} <= {(len(genes_of(models)),)}, "a gene has no distribution")
+    require({own.shape for own in by_gene} <= {(n_genes,)}, "a gene has no distribution")
     return panel

@@ -8,10 +8,10 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array, csgraph
 
 from gpuforest.io import TableError, name_some
 from gpuforest.io.matching.samples import ids_as_text
+from gpuforest.study.data.duplicates import components
 
 _FEWEST_MATCHES = 5  # with fewer, a column of an id map matches by chance, as line 697 does among numeric ids
 
@@ -46,15 +46,18 @@ class SeenSamples:
         new = np.column_stack([self._hash(patients.index), self._hash(patients, "patient")])
         return np.unique(np.vstack([self.links, new]), axis=0)
 
-    def find(self, ids: pd.Index, patients: pd.Series, id_map: pd.DataFrame | None) -> np.ndarray:
-        """(drugs, ids): whether the drug's model has seen the sample or its patient, under any id in `id_map`."""
-        new, links = self._hash(ids), self._links_with(patients)
+    def find(self, ids: pd.Index, patients: pd.Series, id_map: pd.DataFrame | None, originals: pd.Series) -> np.ndarray:
+        """(drugs, ids): whether the drug's model has seen the sample or its patient, under any id in `id_map`.
+
+        `originals` gives the ids of the seen samples that each new one duplicates.
+        """
+        new = self._hash(ids)
+        links = np.vstack([self._links_with(patients), np.c_[self._hash(originals.index), self._hash(originals)]])
         if id_map is not None:
             links = np.vstack([links, self._links_of(id_map, ids)])
         names, nodes = np.unique(np.concatenate([self.hashes, new, links.ravel()]), return_inverse=True)
         known, asked, ends = np.split(nodes, [len(self.hashes), len(self.hashes) + len(new)])
-        graph = coo_array((np.ones(len(links)), (ends[::2], ends[1::2])), shape=(len(names),) * 2)
-        source = csgraph.connected_components(graph, directed=False)[1]
+        source = components(ends.reshape(-1, 2), len(names))
         return np.array([np.isin(source[asked], source[known[own]], kind="table") for own in self.by_drug])
 
     def _links_of(self, id_map: pd.DataFrame, ids: pd.Index) -> np.ndarray:
