@@ -87,6 +87,16 @@ def test_no_summary_tells_of_fewer_than_twenty_patients_even_by_subtraction(size
     np.testing.assert_allclose(found.mixture(pd.Series({"a": 1}), scale).means, summarized.mean(axis=0), atol=0.04)
 
 
+def test_a_labs_word_finds_its_tissues_calibration(fit, lines):
+    X, y, tissues = lines
+    panel = fit(X[:400], y, measure="low", threshold=6, samples=tissues, calibrate_by_tissue=True)
+    found, expected = (
+        panel.predict(X[407::8], samples=tissues.assign(tissue=word)) for word in ("Breast cancer", "breast")
+    )
+    pd.testing.assert_frame_equal(found, expected)
+    assert not has_flag(found["flags"], Flag.TISSUE_NOT_CALIBRATED).any()
+
+
 def as_fpkm(X, factor=2):
     return np.log2((2**X - 1) / factor + 1)
 

@@ -85,6 +85,10 @@ def admit(
         elif (is_constant := platform.constant_genes(features)).any():
             features = features * np.where(is_constant, np.nan, 1)
         departures = platform.find_departures(features, is_off_reference)
+    if panel.settings.calibrate_by_tissue and tissues is not None and platform and platform.tissues:
+        calibrated = {name for model in panel.models.values() for name in model.calibration.by_tissue}
+        meant = {word: platform.tissues.meant_by(word) for word in set(tissues) - calibrated}
+        tissues = tissues.replace({word: names[0] for word, names in meant.items() if len(names) == 1})
     table = Features(np.ascontiguousarray(features), ids, genes)
     found = panel.seen.find(ids, patients, id_map, _originals(panel.profiles, table, source))
     return Cohort(table, source, departures, dict(zip(panel.models, found, strict=True)), tissues, patients, reference)
