@@ -60,8 +60,8 @@ def fit(
     if top_genes:
         write_table(panel.top_genes(), top_genes)
     if gene_rankings:
-        tables = {name: arguments.get(name) for name in _RANKED_FROM}
-        write_gene_rankings(rank_genes(**tables, drugs=list(panel.models))[list(panel.models)], gene_rankings)
+        tables = {name: value for name, value in arguments.items() if name in _RANKED_FROM}
+        write_gene_rankings(rank_genes(**tables, drugs=list(panel.models)), gene_rankings)
     show_match(panel.samples)
     show_panel(panel)
     say(saved)

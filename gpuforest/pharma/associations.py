@@ -59,7 +59,8 @@ class Associations:
 
     def __init__(self, genes: np.ndarray, responses: np.ndarray, groups: np.ndarray) -> None:
         self.groups, self.is_measured, self.has_gene = groups, ~np.isnan(responses), ~np.isnan(genes)
-        self.genes, self.responses = np.empty(genes.shape), normal_scores(responses, groups)
+        self.genes: np.ndarray = np.empty(genes.shape)
+        self.responses = normal_scores(responses, groups)
         self.deviations, self.z_scores = np.empty((2, responses.shape[1], genes.shape[1]))  # (drugs, genes)
         cumulants = self._cumulants()
         for columns in _blocks(genes.shape[1], max(responses.shape)):

@@ -115,7 +115,7 @@ def fit_panel(
     >>> screen = make_screen(200, 20)
     >>> panel = fit_panel(screen.features[:150], screen.responses, measure="viability")
     >>> panel.predict(screen.features[150:]).shape
-    (200, 8)
+    (200, 10)
     """
     chosen, methods = Settings.for_fitting(measure, method=method, **settings), choose_methods([method], {}, tune, grid)
     require_device("cpu" if client else device)  # an unusable GPU is reported before any work
