@@ -23,13 +23,19 @@ def explain(
     """
     from gpuforest.cli.summaries import show_flags
     from gpuforest.report.explanation_page import PAGE_FILE, write_explanation
+    from gpuforest.report.words import Units
     from gpuforest.study import explain_prediction
 
     panel = new.open_model(records=True)
     features, keywords = new.read(panel)
     found = explain_prediction(panel, features, sample, drug, **keywords)
     write_explanation(found, out)
-    say("{drug} on {sample}: {prediction:.3g} ({lower:.3g} to {upper:.3g}), called {class}.".format_map(found.answer))
+    answer, units = found.answer, Units(panel.settings.response)
+    predicted, lower, upper = map(units.written, answer[["prediction", "lower", "upper"]])
+    say(
+        f"{answer['drug']} on {answer['sample']}: {units.name} {predicted} ({lower} to {upper}){units.suffix}, "
+        f"called {answer['class']}."
+    )
     show_flags(found.answer.to_frame().T)
     if not panel.has_records:
         say(

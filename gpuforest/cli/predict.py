@@ -1,12 +1,13 @@
 """`gpuforest predict` and `gpuforest prioritize`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from gpuforest.cli.new_samples import NewSamples
+from gpuforest.cli.options import read_if_given
 from gpuforest.cli.terminal import progress_bars, say
 from gpuforest.study.data.settings import Listing, Order
 
@@ -26,6 +27,8 @@ _BY = (
     "puts first those most likely to work, and selectivity those to which the sample is unusually sensitive."
 )
 _LISTING = "probability lists the drugs that are likely to work. sets lists those whose set is 'sensitive' alone."
+_RANKING = "A page with a printable sheet for each sample (.html), or a table (.csv, .tsv, .xlsx or .parquet)."
+_TARGETS = "What each drug acts on: a table with a column named like target. GDSC's table of responses has one."
 _LEAST = "The probability from which a drug is listed. Raise it for shorter, surer lists."
 
 
@@ -44,6 +47,8 @@ def predict(new: NewSamples, out: _Table, curves: _Curves = None) -> None:
     from gpuforest.io.frames import count
 
     check_output(out, new.files)
+    if _is_page(out):
+        raise ValueError(f"predict writes a table, such as predictions.csv. For a page like {out}, use prioritize.")
     panel = new.open_model(records=False)
     check_curves_output(panel, curves, out, new.files)
     cohort, flagged = _write_predictions(panel, new, out, lambda block: block)
@@ -54,34 +59,42 @@ def predict(new: NewSamples, out: _Table, curves: _Curves = None) -> None:
 
 def prioritize(
     new: NewSamples,
-    out: _Table,
+    out: Annotated[Path, Option(help=_RANKING)],
     by: Annotated[Order | None, Option(metavar="ORDER", help=_BY, show_default="viability, else probability")] = None,
     listing: Annotated[Listing, Option(metavar="RULE", help=_LISTING)] = "probability",
     min_probability: Annotated[float | None, Option(metavar="P", help=_LEAST, show_default="0.5")] = None,
     every_drug: Annotated[bool, Option("--all", help="List the other drugs too, after the effective ones.")] = False,
+    targets: Annotated[Path | None, Option(metavar="TABLE", help=_TARGETS)] = None,
 ) -> None:
     """Rank each new sample's effective drugs: those that are likely to work.
 
-    A sample with none keeps one row, without a drug.
+    In a table, a sample with none keeps one row, without a drug. A page also shows the genes behind each drug.
 
     Example: `gpuforest prioritize model.gpf --features new_samples.csv --out ranked.csv`
     """
-    from gpuforest.io import check_output
+    from gpuforest.io import check_output, read_targets
     from gpuforest.io.frames import count
     from gpuforest.study.applying.ranking import ListRule, rank_predictions
+    from gpuforest.study.applying.targets import targets_of, with_targets
 
-    check_output(out, new.files)
+    check_output(out, [*new.files, *filter(None, [targets])])
     panel, served = new.open_model(records=False), set()
     rule, totals = ListRule.for_panel(panel, by, listing, min_probability), []
+    known = targets_of(panel, read_if_given(read_targets, targets, options=new.reading))
 
     def rank(block: "pd.DataFrame") -> "pd.DataFrame":
-        ranked = rank_predictions(panel, block, rule, every_drug)
+        ranked = with_targets(rank_predictions(panel, block, rule, every_drug or _is_page(out)), known)
         listed = ranked.loc[ranked["effective"], ["sample", "probability"]]
         served.update(listed["sample"].unique())
         totals.append((len(listed), listed["probability"].sum()))
         return ranked
 
-    cohort, flagged = _write_predictions(panel, new, out, rank)
+    def write_page(blocks: "Iterable[pd.DataFrame]", cohort: "Cohort", samples: "pd.DataFrame | None") -> None:
+        from gpuforest.report.ranking_page import write_sheets
+
+        write_sheets(blocks, out, panel, cohort, rule, every_drug, samples)
+
+    cohort, flagged = _write_predictions(panel, new, out, rank, write_page if _is_page(out) else None)
     say(f"Wrote {count(len(cohort.features), 'sample')} to {out}; {len(served):,} of them with an effective drug.")
     if served:
         n_listed, n_working = map(sum, zip(*totals, strict=True))
@@ -89,8 +102,16 @@ def prioritize(
     flagged.show()
 
 
+def _is_page(out: Path) -> bool:
+    return out.suffix.lower() in (".html", ".htm")
+
+
 def _write_predictions(
-    panel: "Panel", new: NewSamples, out: Path, change: Callable[["pd.DataFrame"], "pd.DataFrame"]
+    panel: "Panel",
+    new: NewSamples,
+    out: Path,
+    change: Callable[["pd.DataFrame"], "pd.DataFrame"],
+    write_page: Callable[..., None] | None = None,
 ) -> tuple["Cohort", "FlaggedNames"]:
     """A block of samples at a time, as the whole table may not fit in memory. Returns them, and the flags."""
     from gpuforest.cli.summaries import FlaggedNames
@@ -100,7 +121,11 @@ def _write_predictions(
     with progress_bars() as progress:
         features, keywords = new.read(panel)
         cohort = panel.admit(features, keywords["harmonize"], keywords["samples"], keywords["id_map"])
+        samples = keywords["samples"]
         del features, keywords
-        blocks = map(change, panel.predict_blocks(cohort, new.device, new.jobs, progress))
-        write_blocks(map(flagged.note, blocks), out)
+        blocks = map(flagged.note, map(change, panel.predict_blocks(cohort, new.device, new.jobs, progress)))
+        if write_page:
+            write_page(blocks, cohort, samples)
+        else:
+            write_blocks(blocks, out)
     return cohort, flagged

@@ -84,11 +84,8 @@ def read_samples(
     facts = pd.DataFrame({fact: text_or_nan(table[name]) for fact, name in columns.items()})
     note(source_of(table), ", ".join(f"{fact} from the column {name!r}" for fact, name in columns.items()))
     facts = facts[facts.notna().any(axis=1) | (table[key] != "")]
-    described = _by_sample(table, key, facts, known)
-    if name := first_named(table.columns.drop(key), *_SAMPLE_NAME):  # only shown, so a slip in it is no error
-        ids = sample_ids(table.loc[facts.index], key, known)
-        described["name"] = text_or_nan(table[name]).groupby(ids).first()
-    return described
+    name = first_named(table.columns.drop(key), *_SAMPLE_NAME)
+    return _by_sample(table, key, facts, known, text_or_nan(table[name]) if name else None)
 
 
 def read_labels(
@@ -392,11 +389,15 @@ def _value_column(table: pd.DataFrame, key: str, patterns: tuple[str, ...], usua
     return others[0]
 
 
-def _by_sample(table: pd.DataFrame, key: str, values: pd.DataFrame, known: KnownSamples) -> pd.DataFrame:
+def _by_sample(
+    table: pd.DataFrame, key: str, values: pd.DataFrame, known: KnownSamples, names: pd.Series | None = None
+) -> pd.DataFrame:
     samples = sample_ids(table.loc[values.index], key, known)
     values = values.loc[samples.index]
     for name in values:
         check_one_spelling(values[name], name, source_of(table))
+    if names is not None:  # they are only shown, so a slip in them is no error
+        values = values.assign(name=names.groupby(samples).transform("first"))
     return _indexed(values, samples, "sample", source_of(table))
 
 

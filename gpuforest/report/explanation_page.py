@@ -14,6 +14,7 @@ from gpuforest.io import name_some, write_table
 from gpuforest.io.writing import check_can_be_folder
 from gpuforest.report import figures
 from gpuforest.report.page import embed_figure, write_page
+from gpuforest.report.words import Units
 from gpuforest.study import Explanation
 from gpuforest.study.methods import description_of
 from gpuforest.study.model.flags import meanings_in
@@ -79,9 +80,10 @@ def _write_files(found: Explanation, folder: Path) -> None:
 
 
 def _write_page(found: Explanation, path: Path) -> None:
+    change = f"change in the predicted {found.model.settings.response.label}"
     pictures = {
         "contributions": embed_figure(
-            partial(figures.plot_contributions, found.contributions, count=_SHOWN_ROWS),
+            lambda ax: figures.plot_contributions(found.contributions, count=_SHOWN_ROWS, ax=ax).set_xlabel(change),
             "contributions",
             "The bars add up to the step from the baseline to the prediction.",
             (4.4, 4),
@@ -104,6 +106,7 @@ def _write_page(found: Explanation, path: Path) -> None:
         ic50 = np.nan if found.answer["ic50_bound"] else found.answer["ic50"]
         pictures["curve"] = embed_figure(
             partial(figures.plot_predicted_curve, found.curve, ic50),
+            "curve",
             "Doses and responses are in the units of the training table.",
             (5.4, 3.4),
         )
@@ -113,7 +116,7 @@ def _write_page(found: Explanation, path: Path) -> None:
         found=found,
         answer=found.answer.to_dict(),
         settings=found.model.settings,
-        measure=found.model.settings.response.label,
+        units=Units(found.model.settings.response),
         description=description_of(found.model.settings.method),
         meanings=meanings_in([found.answer["flags"]]),
         genes=found.contributions.query("contribution != 0")[:_SHOWN_ROWS].to_dict("records"),

@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 
 from gpuforest.engine.atomic import atomic_write
 from gpuforest.io.frames import count
-from gpuforest.report.words import number, sentence
+from gpuforest.report.words import chance, number, sentence
 
 _STYLE = {
     "font.size": 9,
@@ -28,7 +28,7 @@ _STYLE = {
 }
 
 _TEMPLATES = Environment(loader=PackageLoader("gpuforest.report"), autoescape=True, undefined=StrictUndefined)
-_TEMPLATES.filters.update(number=number, counted=count, sentence=sentence)
+_TEMPLATES.filters.update(number=number, counted=count, sentence=sentence, chance=chance)
 
 
 def render(template: str, **context: Any) -> Markup:

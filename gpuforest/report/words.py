@@ -119,6 +119,11 @@ def number(value: float, form: str = _CORRELATION) -> str:
     return format(value, f"z{form}").replace("inf", "\N{INFINITY}").replace("-", "\N{MINUS SIGN}")
 
 
+def chance(probability: float) -> str:
+    """Rounding must not make it look certain."""
+    return number(float(np.clip(probability, 0.01, 0.99)), _SHARE)
+
+
 def sentence(clause: str) -> str:
     return f"{clause[:1].upper()}{clause[1:]}."
 
@@ -135,7 +140,15 @@ class Units:
 
     @property
     def suffix(self) -> str:
-        return "\N{NO-BREAK SPACE}\N{MICRO SIGN}M" * self.measure.is_log_dose
+        """The field gives ln IC50s in µM. Plain IC50s come in any unit."""
+        return "\N{NO-BREAK SPACE}\N{MICRO SIGN}M" * (self.measure.is_log_dose and not self.measure.is_given_unlogged)
+
+    @property
+    def note(self) -> str:
+        if not self.measure.is_log_dose:
+            return ""
+        unit = "µM, provided that training used logarithms of µM" if self.suffix else "the training table's unit"
+        return f"The IC50 is the concentration that leaves half of the cells alive. It is given in {unit}."
 
     @property
     def bracketed(self) -> str:

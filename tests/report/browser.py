@@ -26,7 +26,7 @@ _SETTLE = """
         await frame();
     })().then(arguments[0]);
 """
-A4 = {"paperWidth": 8.27, "paperHeight": 11.69}
+A4, LETTER = {"paperWidth": 8.27, "paperHeight": 11.69}, {"paperWidth": 8.5, "paperHeight": 11}
 
 
 class Browser:

@@ -46,7 +46,7 @@ def text_of(markup):
 
 
 def section_of(page, name):
-    return page.partition(f'<section id="{name}">')[2].partition("</section>")[0]
+    return page.partition(f'<section id="{name}"')[2].partition("</section>")[0]
 
 
 def rows_of(markup):

@@ -11,9 +11,11 @@ from gpuforest import explain
 from gpuforest.io import TableError
 from gpuforest.study.data.advice import did_you_mean
 from gpuforest.study.data.features import Features
+from gpuforest.study.data.samples import names_and_tissues
 from gpuforest.study.model.drug_model import DrugModel
 from gpuforest.study.model.flags import MEANINGS, Flag
 from gpuforest.study.model.panel import Panel
+from gpuforest.study.model.records import ForestRecords
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -40,13 +42,16 @@ class Explanation:
     graph : networkx.DiGraph
         The steps from one split to the next on the sample's paths.
     neighbours : DataFrame or None
-        Columns `sample, drug, weight, response, class`, the heaviest first. None without the training records.
+        Columns `sample, drug, weight, response, class, name, tissue`, the heaviest first. None without the training
+        records. A training sample is not its own neighbour, so the weights then add up to less than 1.
     silhouette : float
         How far the sample is from its neighbours, from -1 to 1. NaN without the training samples' features.
     training_silhouettes : Series or None
         The same for the training samples.
     curve : DataFrame or None
         Columns `dose, prediction, lower, upper`, if the model predicts dose-response curves.
+    name, tissue : str
+        Of the sample, or "" if no table of samples gave them.
     """
 
     model: DrugModel
@@ -58,6 +63,8 @@ class Explanation:
     silhouette: float
     training_silhouettes: pd.Series | None
     curve: pd.DataFrame | None = None
+    name: str = ""
+    tissue: str = ""
 
     def __repr__(self) -> str:
         return f"Explanation({self.answer['sample']!r}, {self.answer['drug']!r}: {self.answer['prediction']:.3g})"
@@ -135,27 +142,50 @@ def explain_prediction(
         raise TableError(f"There is no prediction for {sample!r} to explain: {MEANINGS[Flag.NOT_PREDICTED]}.")
 
     X, neighbours, silhouette, usual = model.predictor.forest_input(cohort.features), None, np.nan, None
+    facts = _names_and_tissues(panel, samples, sample)
     if model.records is not None:
         forest = model.records.forest
         drugs = np.full(len(forest.samples), drug, object) if forest.drugs is None else forest.drugs.to_numpy()
-        neighbours = _neighbours(panel, forest.samples, drugs, explain.leaf_mates(model.forest, X).weights.toarray()[0])
+        is_itself = _rows_of_sample(model, forest, sample, X) & cohort.is_seen[drug]
+        weights = explain.leaf_mates(model.forest, X).weights.toarray()[0] * ~is_itself
+        neighbours = _neighbours(panel, forest.samples, drugs, weights).join(facts, on="sample")
         if forest.X is not None:
             rows = np.flatnonzero(drugs == drug)
-            rows = rows[:: -(-len(rows) // _MOST_SCORED_TRAINING_ROWS)]
-            silhouette = float(explain.silhouettes(model.forest, forest.X, X)[0])
+            own = rows[is_itself[rows]][:1]
+            found = explain.silhouettes(model.forest, forest.X, None if len(own) else X, rows=own if len(own) else None)
+            silhouette, rows = float(found[0]), rows[:: -(-len(rows) // _MOST_SCORED_TRAINING_ROWS)]
             scores = explain.silhouettes(model.forest, forest.X, rows=rows)
             usual = pd.Series(scores, forest.samples[rows].rename("sample"), name="silhouette")
     graph = explain.forest_graph(model.forest, X, names=model.predictor.forest_names)
     baseline, contributions = _contributions(panel, model, cohort.features)
-    return Explanation(model, answer, baseline, contributions, graph, neighbours, silhouette, usual, curve)
+    return Explanation(
+        model, answer, baseline, contributions, graph, neighbours, silhouette, usual, curve, *facts.loc[sample]
+    )
+
+
+def _names_and_tissues(panel: Panel, samples: pd.DataFrame | None, sample: str) -> pd.DataFrame:
+    """Of this sample and the training samples: from the table that is given now, or else from the one in fitting."""
+    known = panel.match.facts if panel.match else None
+    ids = pd.Index([sample, *(() if known is None else known.index)], dtype=object).unique()
+    given = names_and_tissues(samples, ids)
+    return given.where(given != "", names_and_tissues(known, ids))
+
+
+def _rows_of_sample(model: DrugModel, forest: ForestRecords, sample: str, X: np.ndarray) -> np.ndarray:
+    """The training rows with its id or, if it came under another, with its levels of the forest's genes."""
+    if sample in forest.samples or forest.X is None:
+        return np.asarray(forest.samples == sample)
+    is_gene = pd.Index(model.predictor.forest_names).isin(model.predictor.genes)
+    return np.isclose(forest.X[:, is_gene], X[:, is_gene], 1e-4, 0, equal_nan=True).all(axis=1)
 
 
 def _neighbours(panel: Panel, samples: pd.Index, drugs: np.ndarray, weights: np.ndarray) -> pd.DataFrame:
     tables = []
-    for drug, own in pd.DataFrame({"sample": samples, "drug": drugs, "weight": weights})[weights > 0].groupby("drug"):
+    for drug, own in pd.DataFrame({"sample": samples, "drug": drugs, "weight": weights}).groupby("drug"):
         responses = panel.models[drug].training_responses[own["sample"]].to_numpy()
         tables.append(own.assign(**{"response": responses, "class": panel.models[drug].classes_of(responses)}))
-    return pd.concat(tables).sort_index().sort_values("weight", ascending=False, kind="stable", ignore_index=True)
+    table = pd.concat(tables).sort_index().query("weight > 0")
+    return table.sort_values("weight", ascending=False, kind="stable", ignore_index=True)
 
 
 def _find(given: object, known: Collection[str], complaint: str) -> str:
@@ -183,3 +213,17 @@ def _contributions(panel: Panel, model: DrugModel, sample: Features) -> tuple[fl
     }
     ordered = pd.DataFrame(table).iloc[np.argsort(-np.abs(values), kind="stable")].reset_index(drop=True)
     return float(signed(baseline)), ordered
+
+
+def leading_genes(panel: Panel, model: DrugModel, features: Features, count: int) -> list[list[tuple[str, str]]]:
+    """For each sample, the genes that move it furthest towards sensitivity, each with "high" or "low", or else ""."""
+    genes = model.predictor.genes
+    values = model.predictor.contributions(features).values[:, : len(genes)]
+    levels = np.zeros(values.shape)
+    if panel.platform is not None:
+        levels = panel.platform.scale.standardize(features.values())[:, features.columns_of(genes)]
+    words = np.array(["", "high", "low"])[np.sign(np.nan_to_num(levels)).astype(int)]
+    return [
+        [(genes[column], str(words[row, column])) for column in columns if values[row, column] < 0]
+        for row, columns in enumerate(np.argsort(values, axis=1, kind="stable")[:, :count])
+    ]

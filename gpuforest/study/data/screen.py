@@ -105,6 +105,7 @@ def gather_screen(
     matched = Features.of_frame(features, pd.Index(match.matched, dtype=object, name="sample"), genes)
     if duplicates := Profiles.of(matched).duplicates():
         warn(warnings, describe_duplicates(duplicates, source_of(features)))
+    groups = joined_groups(with_duplicates(patients, duplicates))
     return Screen(
         features=matched,
         features_source=source_of(features),
@@ -113,7 +114,7 @@ def gather_screen(
         limits=limits,
         drugs=chosen,
         compounds=compounds_of(responses),
-        match=replace(match, duplicates=duplicates, warnings=warnings),
+        match=replace(match, duplicates=duplicates, warnings=warnings).describing(samples, groups),
         curves=curves,
         labels=None if labels is None else by_text_id(labels, "labels"),
         smiles=None if smiles is None else by_text_id(smiles, "smiles"),

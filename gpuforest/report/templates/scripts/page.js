@@ -32,12 +32,12 @@ function save(blob, name, ending) {
 /** As in the commands' tables, text that a spreadsheet would run as a formula gets an apostrophe in front. */
 function csvField(cell) {
   if ("value" in cell.dataset) return cell.dataset.value;
-  const text = cell.textContent.trim().replace(/\s*\n\s*/g, " ").replace(/^(?![-+]\d*\.?\d+$)[-+=@]/, "'$&");
+  const text = cell.textContent.trim().replace(/\s*\n\s*|\u00a0/g, " ").replace(/^(?![-+]\d*\.?\d+$)[-+=@]/, "'$&");
   return `"${text.replaceAll('"', '""')}"`;
 }
 
 function csvOf(table) {
-  const shown = (nodes) => [...nodes].filter((node) => !node.hidden);
+  const shown = (nodes) => [...nodes].filter((node) => !node.matches("[hidden], .strip"));
   const lines = shown(table.rows).map((row) => `${shown(row.cells).map(csvField).join(",")}\n`);
   return new Blob(["\ufeff", ...lines], { type: "text/csv" }); // the mark tells Excel that this is UTF-8
 }

@@ -1,0 +1,28 @@
+"""What the drugs of a ranking act on."""
+
+import pandas as pd
+
+from gpuforest.io import TableError, name_some
+from gpuforest.study.data.samples import by_text_id
+from gpuforest.study.model.panel import Panel
+
+
+def targets_of(panel: Panel, targets: pd.Series | None) -> dict[str, str]:
+    """By the panel's drugs, which are found under their own or their compound's name, in any letter case."""
+    if targets is None:
+        return {}
+    given = {name.casefold(): own for name, own in by_text_id(targets, "targets").items()}
+    found = {
+        drug: given.get(drug.casefold()) or given.get(model.compound.casefold(), "")
+        for drug, model in panel.models.items()
+    }
+    if not any(found.values()):
+        raise TableError(
+            f"The table of targets has none of the model's drugs. It has {name_some(targets.index, 3)}, "
+            f"and the model {name_some(panel.models, 3)}."
+        )
+    return found
+
+
+def with_targets(ranked: pd.DataFrame, targets: dict[str, str]) -> pd.DataFrame:
+    return ranked.assign(target=ranked["drug"].map(targets).fillna("")) if targets else ranked
