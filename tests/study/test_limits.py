@@ -30,7 +30,7 @@ def test_an_ic50_above_the_highest_dose_is_never_sensitive(fit_logs, logs, thres
     limit = logs["Alphanib"].quantile(0.04)
     limited = fit_logs(logs, threshold=threshold, dose_limits=pd.Series({"ALPHANIB": np.exp(limit)}))
     assert 0 < n_sensitive(limited) <= (logs["Alphanib"] < limit).sum()
-    assert threshold in ("pam", "pam3") or n_sensitive(limited) == (logs["Alphanib"] < limit).sum()
+    assert threshold in (None, "pam", "pam3") or n_sensitive(limited) == (logs["Alphanib"] < limit).sum()
     assert max(limited.models["Alphanib"].thresholds) <= limit + 1e-12
     assert limited.models["Betamab"].thresholds == fit_logs(logs, threshold=threshold).models["Betamab"].thresholds
 
@@ -128,3 +128,9 @@ def test_an_interval_beyond_a_bound_covers_it(fit_logs, logs, screen, new, sign)
 def test_a_study_marks_extrapolated_ic50s_as_bounds(features, logs):
     rows = run_study(features, logs, measure="ln_ic50", trees=5, dose_limits=pd.Series({"Alphanib": 1})).predictions
     assert ((rows["bound"] == "at_least") == ((rows["drug"] == "Alphanib") & (rows["truth"] >= 0))).all()
+
+
+def test_a_pile_of_bounds_is_not_taken_for_the_peak_of_the_resistant_samples(fit_logs, features):
+    normal = pd.DataFrame({"Alphanib": np.random.default_rng(0).normal(0, 2, len(features))}, features.index)
+    whole, piled = (fit_logs(table).models["Alphanib"].threshold for table in (normal, normal.clip(upper=1.1)))
+    assert piled == pytest.approx(whole, abs=0.5)

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from gpuforest.io import TableError, compounds_of, limits_of, name_some
 from gpuforest.io.plausibility import piles
@@ -33,6 +34,16 @@ class Limits:
     def sides(self, y: np.ndarray) -> np.ndarray:
         """1 where the true response may be higher, -1 where it may be lower, and otherwise 0."""
         return np.where(y >= self.high, 1, np.where(y <= self.low, -1, 0))
+
+    def spread_out(self, y: np.ndarray) -> np.ndarray:
+        """Sorted, with the bounds where a normal distribution through the other responses would put them."""
+        if not self.sides(y).any():
+            return y
+        y, scores = np.sort(self.clip(y)), ndtri((np.arange(len(y)) + 0.5) / len(y))
+        sides = self.sides(y)
+        anchors = (sides == 0) | (np.diff(sides, prepend=sides[0]) > 0) | (np.diff(sides, append=sides[-1]) > 0)
+        line = np.polynomial.Polynomial.fit(scores[anchors], y[anchors], 1)(scores)
+        return np.select([sides > 0, sides < 0], [np.maximum(line, y), np.minimum(line, y)], y)
 
     def place(self, thresholds: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Rising thresholds, moved so that the bounds among `y` fall into the right class."""

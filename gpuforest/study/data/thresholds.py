@@ -19,8 +19,6 @@ Thresholds = tuple[float, ...]  # one or two, rising, in the user's unit
 Given: TypeAlias = float | Sequence[float] | Mapping[str, Any] | pd.Series | str | None
 Rule = str | dict[str, Thresholds]
 
-_USUAL_TAIL = 0.1  # what the rule ic50 typically gives
-
 
 class NoThreshold(Exception):
     """Why a drug has none."""
@@ -76,7 +74,7 @@ def threshold_finder(
 ) -> Callable[[str], np.ndarray]:
     """A function from a drug to its signed thresholds, given the training responses by drug, and of all drugs together.
 
-    Rules read a bound as the limit itself, since an extrapolated IC50 tells no more.
+    Rules do not read how far a response lies beyond a limit, since that is extrapolated.
     """
     n_classes = 3 if rule == "pam3" else 2
 
@@ -98,10 +96,9 @@ def threshold_finder(
             thresholds = measure.signed(np.array(shared()))
         elif abs(own.sides(y).sum()) == len(y):  # all are beyond one limit
             thresholds = np.full(n_classes - 1, own.clip(y[0]))
-        else:
-            thresholds = own.clip(measure.signed(np.array(by_rule(measure.signed(own.clip(y))))))
-            if rule == "ic50" and np.median(y) >= own.high:  # the bulk, from which the rule measures, is hidden
-                thresholds = np.maximum(thresholds, np.quantile(own.clip(y), _USUAL_TAIL))
+        else:  # the rule ic50 looks for a peak, which must not be a pile of bounds
+            values = own.spread_out(y) if rule == "ic50" else own.clip(y)
+            thresholds = own.clip(measure.signed(np.array(by_rule(measure.signed(values)))))
         return own.place(np.sort(thresholds), y)
 
     return find
