@@ -8,7 +8,7 @@ import pandas as pd
 from gpuforest.io import DoseResponses, TableError, name_some, numeric_table, source_of
 from gpuforest.study.data import metrics
 from gpuforest.study.data.advice import has_none_of
-from gpuforest.study.data.curves import curves_and_means
+from gpuforest.study.data.curves import DrugCurves, curves_and_means
 from gpuforest.study.data.limits import stated_limits
 from gpuforest.study.data.plausibility import check_threshold, without_stray_values
 from gpuforest.study.data.samples import SampleMatch, match_samples
@@ -28,8 +28,9 @@ class Measured:
     def __init__(self, panel: Panel, cohort: Cohort, responses: pd.DataFrame | DoseResponses) -> None:
         measure = panel.settings.response
         warnings: list[str] = []
+        self.curves: dict[str, DrugCurves] = {}
         if isinstance(responses, DoseResponses):
-            responses = curves_and_means(without_stray_values(responses, measure, warnings), measure.name)[1]
+            self.curves, responses = curves_and_means(without_stray_values(responses, measure, warnings), measure.name)
         self.panel = panel
         responses = without_stray_values(numeric_table(responses, "the responses table"), measure, warnings)
         limits = stated_limits(responses, measure, None)

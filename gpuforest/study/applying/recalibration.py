@@ -8,7 +8,6 @@ import pandas as pd
 from gpuforest.conformal import minimum_calibration_size
 from gpuforest.io import DoseResponses, TableError
 from gpuforest.study.applying.measured import Measured
-from gpuforest.study.data.curves import curves_and_means
 from gpuforest.study.data.progress import Progress, no_progress
 from gpuforest.study.data.samples import tissues_of
 from gpuforest.study.data.splits import PatientOrder
@@ -69,7 +68,6 @@ def recalibrate(
     cohort, fewest = panel.admit(features, harmonize, samples, id_map), minimum_calibration_size(settings.alpha)
     measured, ids = Measured(panel, cohort, responses), cohort.features.ids
     tissues, patients = tissues_of(ids, cohort.tissues), PatientOrder(ids, cohort.groups(), settings.seed).places
-    all_curves = curves_and_means(responses, settings.measure)[0] if isinstance(responses, DoseResponses) else {}
     predictions = {}
 
     def recalibrated(model: DrugModel) -> tuple[DrugModel, pd.Index]:
@@ -87,7 +85,7 @@ def recalibrate(
             others = records.seen_samples.difference(records.training_samples)
             scored = {"calibration_samples": ids[rows], "held_out": held_out.estimates.predictions}
             records = replace(records, other_samples=others, **scored)
-        curves, measured_curves = model.curves, all_curves.get(measured.columns[model.drug])
+        curves, measured_curves = model.curves, measured.curves.get(measured.columns[model.drug])
         if curves and estimates.curves is not None:
             curves = curves.calibrated(estimates.curves[rows], measured_curves, ids[rows], settings)
         return replace(model, calibration=calibration, records=records, notes=notes, curves=curves), ids[rows]
