@@ -55,6 +55,19 @@ def test_a_narrow_cohort_without_a_known_tissue_is_told_the_models_words(model, 
         model.predict(theirs, harmonize=theirs, samples=word and tissues.assign(tissue=word))
 
 
+def test_twenty_real_lines_of_a_tissue_never_pass_for_all_tissues(fit, shared_data):
+    arrays, rna = (pd.read_csv(shared_data / name / "expression.csv.gz", index_col=0) for name in ("gdsc", "ccle"))
+    y = pd.read_csv(shared_data / "gdsc/gdsc2_auc.csv.gz", index_col=0)[["Lapatinib"]]
+    panel = fit(arrays[arrays.columns.intersection(rna.columns)], y, measure="auc", threshold=None, trees=3)
+    tissues = pd.DataFrame({"tissue": rna.index.str.partition("_").get_level_values(2)}, rna.index)
+    for tissue in "BREAST", "LUNG", "SKIN":
+        own = rna[tissues["tissue"] == tissue][:20]
+        with pytest.raises(ValueError, match="too narrow"):
+            panel.admit(own, harmonize=own)
+    assert panel.admit(rna[:1], harmonize=rna).reference
+    assert panel.admit(rna[:1], harmonize=rna[::12], samples=tissues).reference
+
+
 @pytest.mark.parametrize(
     ("word", "meant"),
     [

@@ -98,12 +98,16 @@ def _check_variety(cohort: pd.DataFrame, platform: Platform, tissues: pd.Series 
     """Raise at a narrow cohort: mapped onto all training samples, it would lose what sets it apart."""
     known = [] if platform.tissues is None else platform.tissues.names
     tissue = None if tissues is None else main_tissue(tissues.reindex(cohort.index))
+    # A small cohort of one tissue can look diverse by chance, so only stated tissues earn the benefit of the doubt.
+    is_stated = tissues is not None and cohort.index.isin(tissues.index).mean() >= _MOSTLY
+    least = _LEAST_VARIETY + (-0.5 / np.sqrt(len(cohort)) if is_stated else 4 / len(cohort))
     if tissue and (known or not platform.is_one_tissue):
         problem = f"its samples are mostly {tissue!r}, a tissue that the model does not know"
-    elif (variety := platform.variety_of(cohort.to_numpy())) < _LEAST_VARIETY - 0.5 / np.sqrt(len(cohort)):
+    elif (variety := platform.variety_of(cohort.to_numpy())) < least:
         problem = f"it shows {variety:.0%} of the main differences among the training samples"
+        problem += "" if is_stated else f", and needs {least:.0%} unless its tissues are given"
     else:
-        if np.isnan(variety) and tissues is None:
+        if np.isnan(variety) and not is_stated:
             warn(
                 None,
                 f"The model has too few genes to check that {source_of(cohort)} is as diverse as its training samples. "
@@ -111,9 +115,9 @@ def _check_variety(cohort: pd.DataFrame, platform: Platform, tissues: pd.Series 
             )
         return
     advice = (
-        f"Give its samples' tissue with --samples, as one of {name_some(known, 40)}, or as several joined by '+'"
+        f"Give its tissues with --samples, each as one of {name_some(known, 40)}, or as several joined by '+'"
         if known
-        else f"Give --samples both here and to fit, with {FEWEST_PATIENTS} training samples or more of its tissue"
+        else f"Give its tissues with --samples. If it is one, fit with --samples and {FEWEST_PATIENTS} patients of it"
     )
     raise TableError(
         f"The reference cohort {source_of(cohort)} is too narrow: {problem}. Harmonising against all training samples "
