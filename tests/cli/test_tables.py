@@ -1,5 +1,7 @@
 """Several tables, maps and overrides, through the commands and the functions behind them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -88,7 +90,7 @@ def test_counts_are_not_harmonised_onto_logarithms(panel):
 
 
 def test_only_the_matching_columns_of_an_id_map_tie_samples(panel):
-    new = joined(EXPRESSION).set_axis(THEIRS)
+    new, panel = joined(EXPRESSION).set_axis(THEIRS), replace(panel, profiles=None)  # so that only the map can tell
     seen = [*OURS[:20], *[""] * (N - 20)]
     by_chance = [OURS[0] if n == 50 else f"other{n}" for n in range(N)]
     id_map = pd.DataFrame({"line": seen, "medium": "RPMI", "nickname": by_chance, "cosmic_id": THEIRS})
