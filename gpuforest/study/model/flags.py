@@ -33,7 +33,7 @@ SAMPLE_FLAGS = frozenset(list(Flag)[list(Flag).index(Flag.TISSUE_NOT_CALIBRATED)
 
 MEANINGS = {
     Flag.ONE_CLASS: "all training samples lie on one side of the threshold, so every sample gets that class",
-    Flag.RARE_CLASS: "one class has very few training samples, so calls and sets will often miss it",
+    Flag.RARE_CLASS: "one class has very few training samples, so it is seldom called; read the probability",
     Flag.CONSTANT_MODEL: "the responses are too few or all equal, so every sample gets the same prediction",
     Flag.NO_SKILL: "on held-out samples, the predictions were not clearly better than the drug's mean response",
     Flag.CAPPED: "many responses are bounds, such as the top dose, so a prediction near it stands for any value beyond",
