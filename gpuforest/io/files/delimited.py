@@ -61,7 +61,7 @@ class Text:
             for _, cells in _rows(record, self.separator, self.source, self.lines[position]):
                 yield list(map(str.strip, cells))
 
-    def parse(self, columns: Positions, width: int, kind: pa.DataType) -> pa.Table:
+    def parse(self, columns: Positions, width: int, kind: pa.DataType, mark: str) -> pa.Table:
         """Some columns of records that all have `width` fields. Raises `ArrowInvalid` otherwise."""
         records, needed = self.records, int(max(columns)) + 1
         if needed <= _MOST_LEADING < width // _MOST_LEADING:  # labels come first, and the rest need not be split
@@ -79,7 +79,10 @@ class Text:
             pyarrow.csv.ReadOptions(column_names=list(map(str, range(width))), block_size=block_size),
             pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=may_span_lines),
             pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, kind), include_columns=names, null_values=_MISSING_AS_WRITTEN
+                column_types=dict.fromkeys(names, kind),
+                include_columns=names,
+                null_values=_MISSING_AS_WRITTEN,
+                decimal_point=mark,
             ),
         )
 
@@ -105,7 +108,8 @@ def read_text(content: bytes, source: str) -> Text:
     has_open_quote = b'"' in content and any(
         line.count(b'"', 0, line.rfind(b'"') + 1) % 2 for line in io.BytesIO(content)
     )
-    if has_open_quote or separator == " " or re.search(f'(?m)(^|{separator}) +"', head):  # which Arrow cannot parse
+    padding = r"(?m)^ |  | \r?$" if separator == " " else f'(?m)(^|{separator}) +"'
+    if has_open_quote or re.search(padding, head):  # Arrow needs these written plainly
         lines = (line.strip() + "\n" for line in _lines(content)) if separator == " " else _lines(content)
         return text_of(_rows(lines, separator, source, 1, strict=has_open_quote), source, "line", separator)
     offsets = np.r_[0, np.fromiter(map(len, io.BytesIO(content)), np.int64).cumsum()]

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from gpuforest.io.files.delimited import Positions, Text
 from gpuforest.io.files.header import find_layout
-from gpuforest.io.files.numbers import holds_text, like_numbers, parse_numbers
+from gpuforest.io.files.numbers import decimal_mark, holds_text, like_numbers, parse_numbers
 from gpuforest.io.frames import TableError, composed, unique_labels
 
 _ROWS_PROBED = 5
@@ -79,7 +79,7 @@ class Grid(ABC):
     ) -> tuple[np.ndarray, np.ndarray]:
         """(rows, columns) of numbers and of their sides, as `parse_numbers` gives them."""
         values = np.empty((len(rows), len(columns)))
-        if not values.size or (self.separator != ";" and self._fill(values, rows, columns)):  # there 1.234 may be 1234
+        if not values.size or self._fill(values, rows, columns):
             return values, np.zeros(values.shape, np.int8)
         table = self._read(rows, columns, pa.large_string())
         cells = pa.concat_arrays([chunk for column in table.columns for chunk in column.chunks])
@@ -115,6 +115,7 @@ class TextGrid(Grid):
             for at, own in enumerate(header):
                 is_merged = at > 1 and uses[own] > 1 and header[at - 1]  # one name spans its times or replicates
                 self.names[at] = self.names[at] or (self.names[at - 1] if is_merged else own)
+        self._decimal_mark = decimal_mark(pa.array(self.probed.ravel(), pa.string()), self.separator)
         self._check_unnamed(is_short)
 
     def _check_unnamed(self, is_short: bool) -> None:
@@ -142,7 +143,7 @@ class TextGrid(Grid):
 
     def _read(self, rows: Positions, columns: Positions, kind: pa.DataType) -> pa.Table:
         try:
-            return self._body.take(rows).parse(columns, len(self.names), kind)
+            return self._body.take(rows).parse(columns, len(self.names), kind, self._decimal_mark)
         except pa.ArrowInvalid as error:
             if kind == pa.float64():
                 raise

@@ -46,6 +46,13 @@ def holds_text(cells: pa.Array) -> bool:
     return 2 * like_numbers(distinct).sum() < len(distinct)
 
 
+def decimal_mark(cells: pa.Array, separator: str) -> str:
+    """The one that usually goes with the separator, unless a cell has the other where it cannot mark thousands."""
+    usual, other = ",." if separator == ";" else ".,"
+    is_sure = matches(cells, f"[{other}]") & matches(cells, _NUMBER) & ~matches(cells, _MAYBE_THOUSANDS)
+    return other if is_sure.any() else usual
+
+
 def number_column(table: pd.DataFrame, name: str) -> pd.Series:
     """One column of a table from `read_text_table` as finite floats, with NaN for a missing value."""
     cells = pa.array(table[name].astype("string").fillna(""), pa.large_string())
@@ -78,8 +85,7 @@ def parse_numbers(
     advice = "Write the numbers with one decimal mark and no thousands separator"
     if len(marks) > 1:
         raise TableError(f"{uses[0]}, but {uses[1]}. {advice}.")
-    unusual = "." if separator == ";" else ","
-    if unusual in marks and matches(text.filter(marks[unusual]), _MAYBE_THOUSANDS).all():
+    if marks and decimal_mark(text, separator) not in marks:
         raise TableError(f"{uses[0]}, which could be a decimal or thousands. {advice}, best with decimal points.")
 
     plain = pc.ascii_ltrim(pc.replace_substring(pc.if_else(is_missing, None, text), ",", "."), "+")

@@ -47,7 +47,8 @@ class ParquetGrid(Grid):
         stored = [self._stored[column] for column in columns]
         with naming_damage(self.source, "Parquet file", pa.ArrowException):
             found = self._file.read([own for own in stored if isinstance(own, str)])
-        arrays = (pa.chunked_array([own]) if isinstance(own, range) else found[own] for own in stored)
+        by_name = dict(zip(found.column_names, found.columns, strict=True))
+        arrays = (pa.chunked_array([own]) if isinstance(own, range) else by_name[own] for own in stored)
         table = pa.table(list(map(partial(self._cast, kind), columns, arrays)), list(map(str, columns)))
         return table if np.array_equal(rows, np.arange(len(table))) else table.take(np.asarray(rows))
 
