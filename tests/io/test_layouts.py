@@ -168,6 +168,12 @@ def test_any_of_a_files_gene_names_may_be_the_models(saved, content, genes):
     np.testing.assert_allclose(io.read_features(saved(content), genes=genes)[genes], X)
 
 
+def test_salmons_file_is_its_tpm(saved):
+    rows = ([gene, 1152, 1116.2, tpm, 15.7] for gene, tpm in zip(GENES, X[0], strict=True))
+    content = tabs(["Name", "Length", "EffectiveLength", "TPM", "NumReads"], *rows)
+    assert_holds(io.read_features(saved(content, "p1.tsv"), genes=GENES), X[:1], ["p1"], GENES)
+
+
 def test_a_file_of_one_samples_counts_is_that_sample(saved):
     content = tabs(
         ["# gene-model: GENCODE v36"],

@@ -106,9 +106,10 @@ def test_one_separator_in_a_name_does_not_hide_the_real_one(read, content, sampl
     assert read(content).to_dict() == {column: {sample: 0.5}}
 
 
-def test_a_table_wider_than_the_csv_modules_field_limit(read):
-    expected = pd.DataFrame(np.random.default_rng(0).random((2, 10_000)))
-    np.testing.assert_array_equal(read(expected.to_csv()), expected)
+@pytest.mark.parametrize(("sep", "decimal"), [",.", ";,", "\t,", " ."])
+def test_a_table_wider_than_the_csv_modules_field_limit(read, sep, decimal):
+    expected = pd.DataFrame(np.random.default_rng(0).random((2, 8000))).add_prefix("gene, type ")
+    np.testing.assert_array_equal(read(expected.to_csv(sep=sep, decimal=decimal, index_label="id")), expected)
 
 
 @pytest.mark.parametrize("content", [",a\n1,0.5\n", "sample,cell_line,a\n1,HT-29,0.5\n", ",ID1,a\n1,7,0.5\n"])

@@ -95,10 +95,10 @@ def read_text(content: bytes, source: str) -> Text:
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")  # as Excel for Mac ends lines
     head = line = ""
     for number, line in enumerate(filterfalse(re.compile(rf"{_COMMENT}|\s*$").match, _lines(content)), 1):
-        head += line
-        if number == LOOKAHEAD or (number > 1 and len(head) > _BYTES_SNIFFED):
+        head += line[: _BYTES_SNIFFED // 3].rstrip("\r\n") + "\n"
+        if number == LOOKAHEAD or len(head) > _BYTES_SNIFFED:
             break
-    under_title = re.sub('"[^"]*"', "", head.partition("\n")[2] or head)
+    under_title = re.sub(r'"[^"\n]*"?', "", head.partition("\n")[2] or head)
     is_spaced = " " in line.strip() and not re.search("[\t;,]", under_title)  # names often hold spaces too
     dialect = clevercsv.Detector().detect(head, list(" " if is_spaced else "\t;,"), method="consistency")
     if dialect is None:
@@ -108,7 +108,7 @@ def read_text(content: bytes, source: str) -> Text:
     has_open_quote = b'"' in content and any(
         line.count(b'"', 0, line.rfind(b'"') + 1) % 2 for line in io.BytesIO(content)
     )
-    padding = r"(?m)^ |  | \r?$" if separator == " " else f'(?m)(^|{separator}) +"'
+    padding = r"(?m)^ |  | $" if separator == " " else f'(?m)(^|{separator}) +"'
     if has_open_quote or re.search(padding, head):  # Arrow needs these written plainly
         lines = (line.strip() + "\n" for line in _lines(content)) if separator == " " else _lines(content)
         return text_of(_rows(lines, separator, source, 1, strict=has_open_quote), source, "line", separator)
