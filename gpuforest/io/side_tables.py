@@ -1,26 +1,20 @@
-"""The small tables that describe samples and drugs."""
+"""The small tables that describe samples, and what they share with those of drugs."""
 
 import re
 from collections.abc import Callable, Collection
 
-import numpy as np
 import pandas as pd
 
 from gpuforest.io.files.grid import Grid
-from gpuforest.io.files.numbers import MISSING, is_text, number_column
+from gpuforest.io.files.numbers import MISSING, is_text
 from gpuforest.io.files.opening import FilePath, open_grid
 from gpuforest.io.frames import TableError, name_some, note, place_of, source_of
-from gpuforest.io.limits import DOSE_LIST, HIGHEST_DOSE, dose_limits
-from gpuforest.io.matching.drugs import drugs_kept_apart
 from gpuforest.io.matching.names import (
-    DRUG_NAMES,
     ID_COLUMN,
     SAMPLE_NAMES,
     check_one_spelling,
-    filled_column,
     first_named,
     no_column,
-    plain_name,
     whole_ids,
 )
 from gpuforest.io.matching.samples import KnownSamples, choose_sample_column, counts_rows, holds_ids, sample_ids
@@ -29,10 +23,8 @@ from gpuforest.io.options import ReadOptions
 _TISSUE = "tissue(type)?", "(oncotree)?lineage", "siteprimary|.*primarysite", ".*tissue.*"
 _PATIENT = "(patient|donor)(id|identifier)?"
 _SAMPLE_NAME = "cellline(name)?", "(sample|model)?name", "strippedcelllinename"
-_TARGET = "(putative|drug|gene)?targets?(genes?)?", "genesymbolofproteintarget"
 _LABEL = "label", "class", *_TISSUE[:1], "type"
 _SPLIT = "split", "set", "part(ition)?|subset"
-_SMILES = "smiles", ".*smiles"
 _PARTS = {
     "train": "train(ing)?(set)?",
     "calibration": "cal(ib(rate|ration)?)?(set)?",
@@ -41,9 +33,6 @@ _PARTS = {
 _NO_SAMPLE_ID = ".*(patient|donor|tissue|drug|type|disease|batch|study).*"
 _MOST_REPLICATES = 4
 _DIGITS = "[0-9]+"
-_DOSE_LIMIT = "(dose)?limit([uμ]m)?", HIGHEST_DOSE, "cmax([uμ]m)?", DOSE_LIST
-_OTHER_UNIT = re.compile(r"(?i)(?<![a-z])([nmp]m(ol)?|nanomolar|[nmuµμ]g|ln|log\d*)(?![a-z])")
-_THRESHOLD = re.compile("threshold|cutoff")
 
 
 def read_samples(
@@ -74,7 +63,7 @@ def read_samples(
     >>> read_samples("samples.csv")["tissue"].to_dict()
     {'A': 'skin', 'B': 'lung'}
     """
-    table = _read_side_table(path, options, lambda grid: first_named(grid.names, *_TISSUE, _PATIENT))
+    table = read_side_table(path, options, lambda grid: first_named(grid.names, *_TISSUE, _PATIENT))
     found = {"tissue": first_named(table, *_TISSUE), "patient": first_named(table, _PATIENT)}
     columns = {fact: name for fact, name in found.items() if name}
     if not columns:
@@ -115,9 +104,9 @@ def read_labels(
     >>> read_labels("labels.csv").to_dict()
     {'A': 'skin', 'B': 'lung'}
     """
-    table = _read_side_table(path, options, lambda grid: first_named(grid.names, *_LABEL))
+    table = read_side_table(path, options, lambda grid: first_named(grid.names, *_LABEL))
     key = _sample_column(table, known := KnownSamples(samples, options or ReadOptions()))
-    labels = text_or_nan(table[_value_column(table, key, _LABEL)])
+    labels = text_or_nan(table[value_column(table, key, _LABEL)])
     return _by_sample(table, key, labels.dropna().to_frame("label"), known)["label"]
 
 
@@ -148,9 +137,9 @@ def read_split(
     >>> read_split("split.csv").to_dict()
     {'A': 'train', 'B': 'test'}
     """
-    table = _read_side_table(path, options, lambda grid: first_named(grid.names, *_SPLIT))
+    table = read_side_table(path, options, lambda grid: first_named(grid.names, *_SPLIT))
     key = _sample_column(table, known := KnownSamples(samples, options or ReadOptions()))
-    name = _value_column(table, key, _SPLIT)
+    name = value_column(table, key, _SPLIT)
     spelled = text_or_nan(table[name])
     meanings = {own: part for own in spelled.dropna().unique() for part in _PARTS if first_named([own], _PARTS[part])}
     parts = spelled.map(meanings)
@@ -160,144 +149,6 @@ def read_split(
             f"{place_of(table, row)}, column {name!r}: {spelled.iloc[row]!r} is not train, calibration or test."
         )
     return _by_sample(table, key, parts.dropna().to_frame("split"), known)["split"]
-
-
-def read_smiles(path: FilePath, *, options: ReadOptions | None = None) -> pd.Series:
-    """Read each drug's structure.
-
-    Parameters
-    ----------
-    path : str or path
-        A table with a column of drugs and one whose name ends in `smiles`.
-    options : ReadOptions, optional
-        Overrides.
-
-    Returns
-    -------
-    Series
-        The SMILES of each drug that has one.
-
-    Examples
-    --------
-    >>> from gpuforest.io import read_smiles
-    >>> from pathlib import Path
-    >>> _ = Path("smiles.csv").write_text("drug,smiles\\nEthanol,CCO")
-    >>> read_smiles("smiles.csv").to_dict()
-    {'Ethanol': 'CCO'}
-    """
-    table = _read_side_table(path, options, lambda grid: first_named(grid.names, *_SMILES))
-    name = first_named(table, *_SMILES)
-    if name is None:
-        raise no_column(table, "column 'smiles'", "Give that name to the one to use")
-    return _by_drug(table, _drug_column(table, options), text_or_nan(table[name]).dropna().to_frame("smiles"))["smiles"]
-
-
-def read_targets(path: FilePath, *, options: ReadOptions | None = None) -> pd.Series:
-    """Read what each drug acts on.
-
-    Parameters
-    ----------
-    path : str or path
-        A table with a column of drugs, and one named like `target` or `PUTATIVE_TARGET`, or only one other. A drug
-        may have many rows, so GDSC's and CCLE's tables of responses serve.
-    options : ReadOptions, optional
-        Overrides.
-
-    Returns
-    -------
-    Series
-        The targets of each drug that has any, with commas between those of different rows.
-
-    Examples
-    --------
-    >>> from gpuforest.io import read_targets
-    >>> from pathlib import Path
-    >>> _ = Path("targets.csv").write_text("drug,target\\nAfatinib,EGFR\\nAfatinib,ERBB2")
-    >>> read_targets("targets.csv").to_dict()
-    {'Afatinib': 'EGFR, ERBB2'}
-    """
-    table = _read_side_table(path, options, lambda grid: first_named(grid.names, *_TARGET))
-    key = _drug_column(table, options)
-    name = _value_column(table, key, _TARGET, "target")
-    table = table[text_or_nan(table[name]).notna()]
-    targets = table[name].groupby(filled_column(table, key, "drug")).unique().map(", ".join)
-    note(source_of(table), f"each drug's targets from the column {name!r}")
-    return _indexed(targets.to_frame("target"), targets.index.to_series(), "drug", source_of(table))["target"]
-
-
-def read_thresholds(path: FilePath, *, options: ReadOptions | None = None) -> dict[str, tuple[float, ...]]:
-    """Read each drug's thresholds.
-
-    Parameters
-    ----------
-    path : str or path
-        A table with a column of drugs, and one or two with `threshold` in their names or only one other.
-    options : ReadOptions, optional
-        Overrides.
-
-    Returns
-    -------
-    dict
-        The one or two thresholds, in rising order, of each drug that has any.
-
-    Examples
-    --------
-    >>> from gpuforest.io import read_thresholds
-    >>> from pathlib import Path
-    >>> _ = Path("thresholds.csv").write_text("drug,threshold\\nAfatinib,0.5")
-    >>> read_thresholds("thresholds.csv")
-    {'Afatinib': (0.5,)}
-    """
-    table = _read_side_table(path, options, lambda grid: _THRESHOLD.search(plain_name(grid.names)))
-    others = _other_columns(table, key := _drug_column(table, options))
-    names = [name for name in others if _THRESHOLD.search(plain_name(name))]
-    if not names and (len(others) == 1 or {*map(plain_name, others)} in ({"lower", "upper"}, {"low", "high"})):
-        names = others
-    if len(names) not in (1, 2):
-        raise no_column(table, "clear thresholds", "One or two columns must have 'threshold' in their name")
-    values = pd.DataFrame({name: number_column(table, name) for name in names}).dropna(how="all")
-    return {drug: tuple(np.unique(row.dropna()).tolist()) for drug, row in _by_drug(table, key, values).iterrows()}
-
-
-def read_dose_limits(path: FilePath, *, options: ReadOptions | None = None) -> pd.Series:
-    """Read each drug's highest tested or tolerated dose.
-
-    Parameters
-    ----------
-    path : str or path
-        A table with a column of drugs, and one named like `MAX_CONC`, `max_dose` or `cmax_uM`, or only one other.
-    options : ReadOptions, optional
-        Overrides.
-
-    Returns
-    -------
-    Series
-        The concentration of each drug that has one, and the highest if it has several rows. A name that goes with
-        several drug ids is also there as `Name_ID`, as it is among the responses.
-
-    Examples
-    --------
-    >>> from gpuforest.io import read_dose_limits
-    >>> from pathlib import Path
-    >>> _ = Path("limits.csv").write_text("drug,max_dose\\nAfatinib,10")
-    >>> read_dose_limits("limits.csv").to_dict()
-    {'Afatinib': 10.0}
-    """
-    table = _read_side_table(path, options, lambda grid: first_named(grid.names, *_DOSE_LIMIT))
-    source, key = source_of(table), _drug_column(table, options)
-    name = _value_column(table, key, _DOSE_LIMIT, "max_dose")
-    if _OTHER_UNIT.search(name):
-        raise TableError(
-            f"{source} has its doses in {name!r}. Give plain concentrations in the unit of the IC50s, which is "
-            "usually µM, and name the column 'max_dose'."
-        )
-    table = table[text_or_nan(table[name]).notna()]
-    names = filled_column(table, key, "drug")
-    limits = {}
-    for drugs in names, drugs_kept_apart(table, names):
-        limits |= dose_limits("highest_dose", table, name, drugs).get("highest_dose", {})
-    note(source, f"each drug's highest dose from the column {name!r}")
-    return _indexed(pd.DataFrame({"highest_dose": limits}), pd.Series(list(limits)), "drug", source)["highest_dose"]
 
 
 def read_id_map(path: FilePath, *, options: ReadOptions | None = None) -> pd.DataFrame:
@@ -323,7 +174,7 @@ def read_id_map(path: FilePath, *, options: ReadOptions | None = None) -> pd.Dat
     >>> read_id_map("ids.csv").to_numpy().tolist()
     [['ACH-000219', 'A-375']]
     """
-    table = _read_side_table(path, options, lambda grid: len(_id_columns(grid.text_table())) > 1)
+    table = read_side_table(path, options, lambda grid: len(_id_columns(grid.text_table())) > 1)
     names = _id_columns(table)
     if len(names) < 2:
         raise no_column(table, "two columns of ids", "An id must not be shared by many rows")
@@ -338,7 +189,7 @@ def text_or_nan(cells: pd.Series) -> pd.Series:
     return cells.mask(cells.str.lower().isin(MISSING - {"none"}))  # which can be a class
 
 
-def _read_side_table(path: FilePath, options: ReadOptions | None, suits: Callable[[Grid], object]) -> pd.DataFrame:
+def read_side_table(path: FilePath, options: ReadOptions | None, suits: Callable[[Grid], object]) -> pd.DataFrame:
     """Small tables are often typed without a header, which would cost them their first row."""
     table = open_grid(path, options, lambda grid: bool(suits(grid))).text_table()
     for name in filter(None, table.columns[:2]):
@@ -350,7 +201,7 @@ def _read_side_table(path: FilePath, options: ReadOptions | None, suits: Callabl
 
 def _id_columns(table: pd.DataFrame) -> list[str]:
     """Numbers are ids only by their column's name. In a map of two columns, an id may have a few replicates."""
-    names = _other_columns(table, None)
+    names = other_columns(table, None)
     table = table[names].drop_duplicates()
     if len(names) == 2:
         return [name for name in names if text_or_nan(table[name]).value_counts().mean() <= _MOST_REPLICATES]
@@ -369,19 +220,14 @@ def _sample_column(table: pd.DataFrame, known: KnownSamples) -> str:
     return name
 
 
-def _drug_column(table: pd.DataFrame, options: ReadOptions | None) -> str:
-    named = options.pick("drug_columns", table) if options else None
-    return named or first_named(table, *DRUG_NAMES[:-1], "name", DRUG_NAMES[-1]) or _other_columns(table, None)[0]
-
-
-def _other_columns(table: pd.DataFrame, key: str | None) -> list[str]:
+def other_columns(table: pd.DataFrame, key: str | None) -> list[str]:
     """The columns besides `key` and a first one of row numbers."""
     has_row_numbers = table.shape[1] > 2 and counts_rows(table.iloc[:, 0])
     return [name for name in table.columns[has_row_numbers:] if name != key]
 
 
-def _value_column(table: pd.DataFrame, key: str, patterns: tuple[str, ...], usual: str = "") -> str:
-    others = _other_columns(table, key)
+def value_column(table: pd.DataFrame, key: str, patterns: tuple[str, ...], usual: str = "") -> str:
+    others = other_columns(table, key)
     if name := first_named(others, *patterns):
         return name
     if len(others) != 1:
@@ -398,18 +244,10 @@ def _by_sample(
         check_one_spelling(values[name], name, source_of(table))
     if names is not None:  # they are only shown, so a slip in them is no error
         values = values.assign(name=names.groupby(samples).transform("first"))
-    return _indexed(values, samples, "sample", source_of(table))
+    return one_row_each(values, samples, "sample", source_of(table))
 
 
-def _by_drug(table: pd.DataFrame, key: str, values: pd.DataFrame) -> pd.DataFrame:
-    """A name whose rows differ is split by drug id, as it is among the responses."""
-    table = table.loc[values.index]
-    names = filled_column(table, key, "drug")
-    differs = values.groupby(names).transform("nunique", dropna=False).gt(1).any(axis=1)
-    return _indexed(values, names.mask(differs, drugs_kept_apart(table, names)), "drug", source_of(table))
-
-
-def _indexed(values: pd.DataFrame, keys: pd.Series, kind: str, source: str) -> pd.DataFrame:
+def one_row_each(values: pd.DataFrame, keys: pd.Series, kind: str, source: str) -> pd.DataFrame:
     if values.empty:
         raise TableError(f"{source} has no value for any {kind}.")
     index = pd.Index(keys, dtype=object, name=kind)

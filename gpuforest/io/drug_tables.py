@@ -1,0 +1,178 @@
+"""The small tables that describe drugs."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from gpuforest.io.files.numbers import number_column
+from gpuforest.io.files.opening import FilePath
+from gpuforest.io.frames import TableError, note, source_of
+from gpuforest.io.limits import DOSE_LIST, HIGHEST_DOSE, dose_limits
+from gpuforest.io.matching.drugs import drugs_kept_apart
+from gpuforest.io.matching.names import (
+    DRUG_NAMES,
+    filled_column,
+    first_named,
+    no_column,
+    plain_name,
+)
+from gpuforest.io.options import ReadOptions
+from gpuforest.io.side_tables import one_row_each, other_columns, read_side_table, text_or_nan, value_column
+
+_TARGET = "(putative|drug|gene)?targets?(genes?)?", "genesymbolofproteintarget"
+_SMILES = "smiles", ".*smiles"
+_DOSE_LIMIT = "(dose)?limit([uμ]m)?", HIGHEST_DOSE, "cmax([uμ]m)?", DOSE_LIST
+_OTHER_UNIT = re.compile(r"(?i)(?<![a-z])([nmp]m(ol)?|nanomolar|[nmuµμ]g|ln|log\d*)(?![a-z])")
+_THRESHOLD = re.compile("threshold|cutoff")
+
+
+def read_smiles(path: FilePath, *, options: ReadOptions | None = None) -> pd.Series:
+    """Read each drug's structure.
+
+    Parameters
+    ----------
+    path : str or path
+        A table with a column of drugs and one whose name ends in `smiles`.
+    options : ReadOptions, optional
+        Overrides.
+
+    Returns
+    -------
+    Series
+        The SMILES of each drug that has one.
+
+    Examples
+    --------
+    >>> from gpuforest.io import read_smiles
+    >>> from pathlib import Path
+    >>> _ = Path("smiles.csv").write_text("drug,smiles\\nEthanol,CCO")
+    >>> read_smiles("smiles.csv").to_dict()
+    {'Ethanol': 'CCO'}
+    """
+    table = read_side_table(path, options, lambda grid: first_named(grid.names, *_SMILES))
+    name = first_named(table, *_SMILES)
+    if name is None:
+        raise no_column(table, "column 'smiles'", "Give that name to the one to use")
+    return _by_drug(table, _drug_column(table, options), text_or_nan(table[name]).dropna().to_frame("smiles"))["smiles"]
+
+
+def read_targets(path: FilePath, *, options: ReadOptions | None = None) -> pd.Series:
+    """Read what each drug acts on.
+
+    Parameters
+    ----------
+    path : str or path
+        A table with a column of drugs, and one named like `target` or `PUTATIVE_TARGET`, or only one other. A drug
+        may have many rows, so GDSC's and CCLE's tables of responses serve.
+    options : ReadOptions, optional
+        Overrides.
+
+    Returns
+    -------
+    Series
+        The targets of each drug that has any, with commas between those of different rows.
+
+    Examples
+    --------
+    >>> from gpuforest.io import read_targets
+    >>> from pathlib import Path
+    >>> _ = Path("targets.csv").write_text("drug,target\\nAfatinib,EGFR\\nAfatinib,ERBB2")
+    >>> read_targets("targets.csv").to_dict()
+    {'Afatinib': 'EGFR, ERBB2'}
+    """
+    table = read_side_table(path, options, lambda grid: first_named(grid.names, *_TARGET))
+    key = _drug_column(table, options)
+    name = value_column(table, key, _TARGET, "target")
+    table = table[text_or_nan(table[name]).notna()]
+    targets = table[name].groupby(filled_column(table, key, "drug")).unique().map(", ".join)
+    note(source_of(table), f"each drug's targets from the column {name!r}")
+    return one_row_each(targets.to_frame("target"), targets.index.to_series(), "drug", source_of(table))["target"]
+
+
+def read_thresholds(path: FilePath, *, options: ReadOptions | None = None) -> dict[str, tuple[float, ...]]:
+    """Read each drug's thresholds.
+
+    Parameters
+    ----------
+    path : str or path
+        A table with a column of drugs, and one or two with `threshold` in their names or only one other.
+    options : ReadOptions, optional
+        Overrides.
+
+    Returns
+    -------
+    dict
+        The one or two thresholds, in rising order, of each drug that has any.
+
+    Examples
+    --------
+    >>> from gpuforest.io import read_thresholds
+    >>> from pathlib import Path
+    >>> _ = Path("thresholds.csv").write_text("drug,threshold\\nAfatinib,0.5")
+    >>> read_thresholds("thresholds.csv")
+    {'Afatinib': (0.5,)}
+    """
+    table = read_side_table(path, options, lambda grid: _THRESHOLD.search(plain_name(grid.names)))
+    others = other_columns(table, key := _drug_column(table, options))
+    names = [name for name in others if _THRESHOLD.search(plain_name(name))]
+    if not names and (len(others) == 1 or {*map(plain_name, others)} in ({"lower", "upper"}, {"low", "high"})):
+        names = others
+    if len(names) not in (1, 2):
+        raise no_column(table, "clear thresholds", "One or two columns must have 'threshold' in their name")
+    values = pd.DataFrame({name: number_column(table, name) for name in names}).dropna(how="all")
+    return {drug: tuple(np.unique(row.dropna()).tolist()) for drug, row in _by_drug(table, key, values).iterrows()}
+
+
+def read_dose_limits(path: FilePath, *, options: ReadOptions | None = None) -> pd.Series:
+    """Read each drug's highest tested or tolerated dose.
+
+    Parameters
+    ----------
+    path : str or path
+        A table with a column of drugs, and one named like `MAX_CONC`, `max_dose` or `cmax_uM`, or only one other.
+    options : ReadOptions, optional
+        Overrides.
+
+    Returns
+    -------
+    Series
+        The concentration of each drug that has one, and the highest if it has several rows. A name that goes with
+        several drug ids is also there as `Name_ID`, as it is among the responses.
+
+    Examples
+    --------
+    >>> from gpuforest.io import read_dose_limits
+    >>> from pathlib import Path
+    >>> _ = Path("limits.csv").write_text("drug,max_dose\\nAfatinib,10")
+    >>> read_dose_limits("limits.csv").to_dict()
+    {'Afatinib': 10.0}
+    """
+    table = read_side_table(path, options, lambda grid: first_named(grid.names, *_DOSE_LIMIT))
+    source, key = source_of(table), _drug_column(table, options)
+    name = value_column(table, key, _DOSE_LIMIT, "max_dose")
+    if _OTHER_UNIT.search(name):
+        raise TableError(
+            f"{source} has its doses in {name!r}. Give plain concentrations in the unit of the IC50s, which is "
+            "usually µM, and name the column 'max_dose'."
+        )
+    table = table[text_or_nan(table[name]).notna()]
+    names = filled_column(table, key, "drug")
+    limits: dict[str, float] = {}
+    for drugs in names, drugs_kept_apart(table, names):
+        limits |= dose_limits("highest_dose", table, name, drugs).get("highest_dose", {})
+    note(source, f"each drug's highest dose from the column {name!r}")
+    return one_row_each(pd.DataFrame({"highest_dose": limits}), pd.Series(list(limits)), "drug", source)["highest_dose"]
+
+
+def _drug_column(table: pd.DataFrame, options: ReadOptions | None) -> str:
+    named = options.pick("drug_columns", table) if options else None
+    return named or first_named(table, *DRUG_NAMES[:-1], "name", DRUG_NAMES[-1]) or other_columns(table, None)[0]
+
+
+def _by_drug(table: pd.DataFrame, key: str, values: pd.DataFrame) -> pd.DataFrame:
+    """A name whose rows differ is split by drug id, as it is among the responses."""
+    table = table.loc[values.index]
+    names = filled_column(table, key, "drug")
+    differs = values.groupby(names).transform("nunique", dropna=False).gt(1).any(axis=1)
+    return one_row_each(values, names.mask(differs, drugs_kept_apart(table, names)), "drug", source_of(table))
