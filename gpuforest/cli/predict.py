@@ -43,6 +43,7 @@ def predict(new: NewSamples, out: _Table, curves: _Curves = None) -> None:
     Example: `gpuforest predict model.gpf --features new_samples.csv --out predictions.csv`
     """
     from gpuforest.cli.predicted_curves import check_curves_output, write_predicted_curves
+    from gpuforest.cli.summaries import show_relative
     from gpuforest.io import check_output
     from gpuforest.io.frames import count
 
@@ -55,6 +56,7 @@ def predict(new: NewSamples, out: _Table, curves: _Curves = None) -> None:
     say(f"Wrote {count(len(cohort.features), 'sample')} by {count(len(panel.models), 'drug')} to {out}.")
     write_predicted_curves(panel, cohort, curves, new.device, new.jobs)
     flagged.show()
+    show_relative(panel)
 
 
 def prioritize(

@@ -17,7 +17,7 @@ from gpuforest.report.page import embed_figure, write_page
 from gpuforest.report.words import Units
 from gpuforest.study import Explanation
 from gpuforest.study.methods import description_of
-from gpuforest.study.model.flags import meanings_in
+from gpuforest.study.model.flags import Flag, meanings_in
 
 PAGE_FILE = "explanation.html"
 
@@ -118,7 +118,7 @@ def _write_page(found: Explanation, path: Path) -> None:
         settings=found.model.settings,
         units=Units(found.model.settings.response),
         description=description_of(found.model.settings.method),
-        meanings=meanings_in([found.answer["flags"]]),
+        meanings=meanings_in([found.answer["flags"], *[Flag.ONLY_RELATIVE] * found.model.is_relative]),
         genes=found.contributions.query("contribution != 0")[:_SHOWN_ROWS].to_dict("records"),
         shown_rows=_SHOWN_ROWS,
         pictures=pictures,

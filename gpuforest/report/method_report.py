@@ -15,6 +15,7 @@ from gpuforest.study.methods import PERMUTATIONS, description_of
 from gpuforest.study.model.flags import SAMPLE_FLAGS, Flag, flags_in, has_flag, meanings_in
 
 _TOP_GENES = 15
+_OF_MODELS = ["threshold", "resistant_threshold", "is_relative"]
 
 
 @dataclass
@@ -47,8 +48,10 @@ class MethodReport:
     @cached_property
     def drugs(self) -> pd.DataFrame:
         """By drug, the best first and those without skill last. A drug that no test sample had has no scores."""
-        models = self.own(self.study.findings.models).groupby("drug")[["threshold", "resistant_threshold"]].mean()
-        table = models.join(self.metrics.set_index("drug").drop(columns=list(models))).fillna({"samples": 0})
+        models = self.own(self.study.findings.models).groupby("drug")[_OF_MODELS].mean()
+        table = models.join(self.metrics.set_index("drug").drop(columns=_OF_MODELS, errors="ignore")).fillna(
+            {"samples": 0}
+        )
         raised = self.predictions.groupby("drug")["flags"].first()
         flags = table["flags"].fillna(raised).fillna("")
         table["no_skill"] = has_flag(flags, Flag.NO_SKILL)

@@ -28,7 +28,7 @@ def page_data(study: Study, reports: dict[str, MethodReport], context: dict[str,
         "drugs": list(grid.drugs),
         "orders": study.ranked_by,
         "target": 1 - study.settings.alpha,
-        "units": {name: getattr(units, name) for name in ("name", "bracketed", "suffix", "digits")},
+        "units": {name: getattr(units, name) for name in ("name", "bracketed", "suffix", "digits", "is_share")},
         "isLogDose": units.measure.is_log_dose,
         "labels": {name: SCORES[name].label for name in _PLOTTED_SCORES},
         "meanings": MEANINGS,
@@ -63,7 +63,7 @@ class _Grid:
 
 def _cells(report: MethodReport, grid: _Grid) -> dict[str, Any]:
     rows, rankings = report.predictions, report.own(report.study.rankings)
-    words = rows[["class", "set", "true_class", "flags", "covered"]].fillna("")
+    words = rows[["class", "set", "true_class", "bound", "flags", "covered"]].fillna("")
     numbers = {name: rows[name] for name in ("prediction", "lower", "upper")}
     numbers["percentile"] = rows["percentile"].round()
     numbers["threshold"] = rows["threshold"].fillna(rows["drug"].map(report.drugs["threshold"]))

@@ -70,7 +70,11 @@ SCORES = {
         _SHARE,
         "The coverage: the share of the measurements that fell within the range that was predicted for them.",
     ),
-    "width": Score("Interval width", _AMOUNT, "The mean distance between an interval's ends. Narrower is better."),
+    "width": Score(
+        "Interval width",
+        _AMOUNT,
+        "The mean distance between an interval's ends, on a logarithmic scale for IC50s. Narrower is better.",
+    ),
     "relative_width": Score("Width over range", _SHARE),
     "set_coverage": Score(
         "Within the set", _SHARE, "The share of the samples whose true class was among those not ruled out."
@@ -160,6 +164,11 @@ class Units:
         return 2 if self.measure.is_log_dose else 3
 
     @property
+    def is_share(self) -> bool:
+        """Then three decimals are enough, however small it is."""
+        return 1 in self.measure.natural_bounds
+
+    @property
     def sensitive_side(self) -> str:
         return "below" if self.measure.sign > 0 else "above"
 
@@ -169,7 +178,8 @@ class Units:
 
     def written(self, response: float) -> str:
         """Without the suffix."""
-        return number(float(f"{self.value(response):.{self.digits}g}"), ",g")
+        value = round(response, 3) if self.is_share else self.value(response)
+        return number(float(f"{value:.{self.digits}g}"), ",.10g" if abs(value) < 1e10 else "g")
 
     def change(self, difference: float) -> str:
         """A difference between two responses, which for concentrations is a factor."""

@@ -28,8 +28,8 @@ def test_the_demo_finds_its_biomarkers_covers_new_samples_and_leaves_the_folder_
     assert all(int(intervals) > 80 and int(sets) > 80 for _, intervals, sets in checks)
     assert not list(Path().iterdir())
     page = report_of(result).read_text("utf-8")
-    assert "The models beat the drug means." in page
-    assert "With shuffled responses" in page
+    assert "average?</h4> <p><b>Yes." in page
+    assert "shuffled responses?</h4> <p><b>Yes." in page
 
 
 def test_the_commands_that_the_demo_prints_make_its_predictions_again(run, monkeypatch):

@@ -38,7 +38,7 @@ class Findings(NamedTuple):
     """What is kept of some tested models. Each table starts with `drug` and `method`, after any `sample`."""
 
     predictions: pd.DataFrame
-    models: pd.DataFrame  # compound, threshold, resistant_threshold, training, calibration, chosen
+    models: pd.DataFrame  # compound, threshold, resistant_threshold, is_relative, training, calibration, chosen
     genes: pd.DataFrame  # gene, importance, direction, and the evidence once all rounds are done
     tuning: pd.DataFrame  # candidate, score
     edges: pd.DataFrame  # those of `Study.edges`, for every round, and `position` in the round's list
@@ -73,6 +73,7 @@ def part_of(tested: Sequence[Tested], tissues: pd.Series | None, is_explained: b
             "compound": model.compound,
             "threshold": model.threshold,
             "resistant_threshold": model.settings.response.signed(model.predictor.thresholds[-1]),
+            "is_relative": model.is_relative,
             "training": sum(model.balance.sizes),
             "calibration": model.calibration.n_samples,
             "chosen": candidates[tuning["score"].argmax()] if model.tuning else "",

@@ -96,7 +96,7 @@ class Study:
     def metrics(self) -> pd.DataFrame:
         """A row for each drug and method. Over several rounds, the thresholds and sample counts are means."""
         keys = ["drug", "method"]
-        models = self.findings.models.groupby(keys)
+        models = self.findings.models.drop(columns="is_relative").groupby(keys)
         facts = models.mean(numeric_only=True).assign(chosen=models["chosen"].agg(lambda own: own.mode()[0]))
         table = score_groups(self.predictions, keys).join(self._skill, on=keys).join(facts, on=keys)
         raised = self.predictions.groupby(keys)["flags"].unique()

@@ -15,7 +15,7 @@ from gpuforest.study.data.features import Features
 from gpuforest.study.data.gene_scale import GeneScale
 from gpuforest.study.data.metrics import Score, standard_deviation
 from gpuforest.study.data.samples import SampleMatch
-from gpuforest.study.data.settings import Settings
+from gpuforest.study.data.settings import RULES, Settings
 from gpuforest.study.methods import method_named
 from gpuforest.study.methods.auto import Blend
 from gpuforest.study.methods.multi_drug import PairVoter
@@ -276,7 +276,12 @@ def _study_from_format_2(old: Document) -> Document:
     new = dict.fromkeys(["probability", "threshold", "likeliest_class", "balanced_class"], unknown)
     new["bound"] = np.full(len(unknown), "").tolist()
     new["hit_rate"] = 1 - columns["drug_miss_rate"]
-    return old | {"findings": old["findings"] | {"predictions": list((columns | new).items())}}
+    models = dict(old["findings"]["models"])
+    has_own_thresholds = old["record"]["settings"].get("threshold") not in RULES and np.ptp(models["threshold"]) > 0
+    is_relative = has_own_thresholds or not Settings(**old["settings"]).response.is_share_alive
+    models["is_relative"] = np.full(len(models["threshold"]), is_relative)
+    tables = {"predictions": columns | new, "models": models}
+    return old | {"findings": old["findings"] | {name: list(table.items()) for name, table in tables.items()}}
 
 
 PANEL_MIGRATIONS: Migrations = {1: _from_format_1, 2: _from_format_2}

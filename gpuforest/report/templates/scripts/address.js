@@ -40,7 +40,7 @@ async function follow() {
   while (!wanted().method.cells) await unpackMethod(wanted().method);
   show(wanted());
   setControls();
-  requestAnimationFrame(drawNearbyCharts);
+  requestAnimationFrame(drawCharts);
   document.body.ariaBusy = false;
 }
 
@@ -56,7 +56,14 @@ function choose(changes, replace = false) {
   return follow();
 }
 
-const go = (changes) => choose(changes).then(goToSection);
+const sectionInView = () => findAll("main > section").find((own) => own.getBoundingClientRect().bottom > innerHeight / 3);
+
+/** Back then returns to where the reader was, even if they had scrolled there. */
+async function go(changes) {
+  history.replaceState(null, "", addressOf({ ...choicesIn(location.hash), section: sectionInView()?.id ?? "" }));
+  await choose(changes);
+  goToSection();
+}
 
 addEventListener("click", (event) => {
   const link = event.target.closest("a[href^='#']");
@@ -64,8 +71,6 @@ addEventListener("click", (event) => {
   event.preventDefault();
   go(choicesIn(link.getAttribute("href")));
 });
-
-const sectionInView = () => findAll("main > section").find((own) => own.getBoundingClientRect().bottom > innerHeight / 3);
 
 async function readControl({ target: control }) {
   const own = control.closest("section");

@@ -86,7 +86,7 @@ const CHARTS = {
     return {
       traces: [
         trace("the model", "pcc", (drug) => !isUseless(drug), bars(BLUE)),
-        trace("no better than chance", "pcc", isUseless, bars(PALE)),
+        trace("not clearly better than the average", "pcc", isUseless, bars(PALE)),
         trace("from the tissue alone", "tissue_mean_pcc", () => true, dots),
       ],
       xaxis: { ...(room > 12 ? names : unnamed), showgrid: false, range: [-0.7, drugs.length - 0.3] },
@@ -108,7 +108,7 @@ const CHARTS = {
         marker: { color, opacity: 0.75, size: 7, symbol: called.map((own) => symbol + (own.covered ? "" : "-open")) },
         hovertext: called.map(
           (own) =>
-            `${literal(sampleName(own.sample))}<br>measured ${written(own.truth)}${data.units.suffix}<br>` +
+            `${literal(sampleName(own.sample))}<br>measured ${measured(own)}${data.units.suffix}<br>` +
             `predicted ${written(own.prediction)} (${written(own.lower)} to ${written(own.upper)})`,
         ),
         customdata: called.map((own) => ({ section: "sample", sample: data.samples[own.sample] })),
@@ -208,7 +208,7 @@ function figureOf(holder, width) {
       width,
       height: parseInt(holder.style.height),
       margin: { l: 10, r: 15, t: 10, b: 10 },
-      font: { family: "Helvetica, Arial, sans-serif", size: width < 400 ? 11 : 13, color: INK },
+      font: { family: "Helvetica, Arial, sans-serif", size: width < 400 || width === PRINTED_WIDTHS.whole ? 11 : 13, color: INK },
       showlegend: traces.some((trace) => trace.name),
       legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", itemclick: false, itemdoubleclick: false },
       hovermode: "closest",
@@ -231,13 +231,20 @@ function drawChart(holder, width) {
   drawnWidths.set(holder, width);
 }
 
-/** The others wait until the reader comes near them, so that the page opens quickly. */
-function drawNearbyCharts() {
+let nextChart;
+
+/** Those in view at once, and the others one by one in the pauses, so that the page answers quickly. */
+function drawCharts() {
+  clearTimeout(nextChart);
   if (!shown.method || matchMedia("print").matches) return;
-  for (const holder of findAll(".chart")) {
+  const stale = findAll(".chart").filter((holder) => drawnWidths.get(holder) !== holder.clientWidth);
+  const inView = stale.filter((holder) => {
     const { top, bottom } = holder.getBoundingClientRect();
-    if (bottom > -200 && top < innerHeight + 200) drawChart(holder, holder.clientWidth);
-  }
+    return bottom > 0 && top < innerHeight;
+  });
+  for (const holder of inView) drawChart(holder, holder.clientWidth);
+  const later = stale.find((holder) => !inView.includes(holder));
+  if (later) nextChart = setTimeout(() => (drawChart(later, later.clientWidth), drawCharts()), 100);
 }
 
 function saveChart(format) {
@@ -253,8 +260,9 @@ function saveChart(format) {
 SAVERS[".chart"] = { SVG: saveChart("svg"), PNG: saveChart("png") };
 
 for (const event of ["scroll", "resize", "afterprint"]) {
-  addEventListener(event, () => requestAnimationFrame(drawNearbyCharts));
+  addEventListener(event, () => requestAnimationFrame(drawCharts));
 }
 addEventListener("beforeprint", () => {
+  clearTimeout(nextChart);
   for (const holder of findAll(".chart")) drawChart(holder, PRINTED_WIDTHS[holder.closest(".panels") ? "half" : "whole"]);
 });

@@ -50,5 +50,12 @@ function sampleName(sample) {
 
 const inUnits = (response) => (data.isLogDose ? Math.exp(response) : response);
 const RESPONSE_FORM = new Intl.NumberFormat("en", { maximumSignificantDigits: data.units.digits });
-const written = (response) => (isNaN(response) ? "–" : RESPONSE_FORM.format(inUnits(response)).replace("-", "−"));
+
+/** As `Units.written` in words.py does. */
+function written(response) {
+  const value = data.units.is_share ? Number(response.toFixed(3)) : inUnits(response);
+  return isNaN(value) ? "–" : RESPONSE_FORM.format(value).replace("-", "−");
+}
+
+const measured = (own) => ({ at_least: "≥", at_most: "≤" })[own.bound]?.concat(written(own.truth)) ?? written(own.truth);
 const percent = (share) => (isNaN(share) ? "–" : `${Math.round(100 * share)}%`);

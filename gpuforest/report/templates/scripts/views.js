@@ -25,6 +25,7 @@ const badge = (flag) => html("span", { class: `flag ${flag}`, title: data.meanin
 const flagsOf = (own) => own.flags?.split("|").filter((flag) => data.sampleFlags.includes(flag)) ?? [];
 const textCell = (text) => html("td", { class: "text" }, text || "–");
 const numberCell = (value, text = value) => html("td", { "data-value": isNaN(value) ? "" : +value.toPrecision(4) }, text);
+const chance = (probability) => percent(Math.min(Math.max(probability, 0.01), 0.99)); // never certain by rounding
 const responseCell = (response) => numberCell(inUnits(response), written(response));
 
 function rankedRow(own, method) {
@@ -36,11 +37,11 @@ function rankedRow(own, method) {
     numberCell(own.rank),
     html("th", { class: "name" }, link),
     textCell(own.isListed ? "yes" : "no"),
-    ...("probability" in own ? [numberCell(own.probability, percent(Math.min(Math.max(own.probability, 0.01), 0.99)))] : []),
+    ...("probability" in own ? [numberCell(own.probability, chance(own.probability))] : []),
     ...[own.prediction, own.lower, own.upper, own.threshold].map(responseCell),
     numberCell(own.percentile),
-    textCell(own.set.split("|").length > 1 ? own.set.replace("resistant|sensitive", "either").replaceAll("|", " or ") : own.set),
-    responseCell(own.truth),
+    textCell(own.set.replace("resistant|sensitive", "either").replaceAll("|", " or ")),
+    own.bound ? html("td", {}, measured(own)) : responseCell(own.truth),
     textCell(own.true_class),
     html("td", { class: "text flags" }, ...badges),
   );
@@ -48,10 +49,10 @@ function rankedRow(own, method) {
 
 function outcomeOf(listed) {
   if (!listed.length) return "No drug is listed for this sample.";
-  const measured = listed.filter((own) => own.true_class);
-  const worked = measured.filter((own) => own.true_class === "sensitive").length;
+  const tested = listed.filter((own) => own.true_class);
+  const worked = tested.filter((own) => own.true_class === "sensitive").length;
   const count = `${listed.length} ${listed.length === 1 ? "drug is" : "drugs are"} listed for this sample.`;
-  return measured.length ? `${count} Of the ${measured.length} measured, ${worked} worked.` : count;
+  return tested.length ? `${count} In the test, ${worked} of ${tested.length} worked.` : count;
 }
 
 function showSample({ method, sample, by }) {
