@@ -4,7 +4,7 @@
 const [BLUE, ORANGE, GREY, PALE, INK] = ["#0072b2", "#e69f00", "#888888", "#c3c8cd", "#1f2328"];
 const CALLS = { sensitive: [BLUE, "circle"], ambiguous: [GREY, "diamond"], resistant: [ORANGE, "square"] };
 const DASHED = { color: GREY, width: 1, dash: "dash" };
-const PRINTED_WIDTHS = { whole: 690, half: 335 }; // in pixels, on A4
+const PRINTED_WIDTH = 690; // in pixels, on A4
 const FIRST_DRUGS = 12;
 
 /** Plotly reads tags and entities in labels. It reads entities again on export, so a joiner breaks them up. */
@@ -76,7 +76,7 @@ const CHARTS = {
       };
     };
     const room = (width - 60) / drugs.length;
-    const bars = (color) => ({ type: "bar", width: room > 4 ? 0.75 : 1, marker: { color, line: { width: 0 } } });
+    const bars = (color) => ({ type: "bar", width: room > 4 ? Math.min(0.75, 70 / room) : 1, marker: { color, line: { width: 0 } } });
     const size = Math.max(3, Math.min(room / 2, 9));
     const dots = { marker: { color: ORANGE, size, line: { color: "white", width: size > 5 ? 1 : 0 } } };
     const ticktext = drugs.map((drug) => shortened(drug.name));
@@ -95,7 +95,9 @@ const CHARTS = {
     };
   },
 
-  drug({ method, drug }) {
+  /** The chosen drug or, without a legend, the method's drug at this place. */
+  drug({ method, drug: chosen }, place) {
+    const drug = method.drugs[place] ?? chosen;
     const answers = data.samples.map((_, sample) => answer(method, sample, drug));
     const points = answers.filter((own) => !isNaN(own.truth + own.prediction));
     const range = extent([...points.flatMap((own) => [own.truth, own.prediction]), ...drug.thresholds]);
@@ -105,7 +107,7 @@ const CHARTS = {
         name: `called ${call}`,
         x: called.map((own) => inUnits(own.truth)),
         y: called.map((own) => inUnits(own.prediction)),
-        marker: { color, opacity: 0.75, size: 7, symbol: called.map((own) => symbol + (own.covered ? "" : "-open")) },
+        marker: { color, opacity: 0.75, size: place ? 5 : 7, symbol: called.map((own) => symbol + (own.covered ? "" : "-open")) },
         hovertext: called.map(
           (own) =>
             `${literal(sampleName(own.sample))}<br>measured ${measured(own)}${data.units.suffix}<br>` +
@@ -120,6 +122,7 @@ const CHARTS = {
       xaxis: responseAxis("Measured ", range),
       yaxis: responseAxis("Predicted ", range),
       shapes: drug.thresholds.flatMap((at) => ["x", "y"].map((axis) => across(axis, inUnits(at), dotted))),
+      ...(place && { showlegend: false }),
     };
   },
 
@@ -208,7 +211,7 @@ function figureOf(holder, width) {
       width,
       height: parseInt(holder.style.height),
       margin: { l: 10, r: 15, t: 10, b: 10 },
-      font: { family: "Helvetica, Arial, sans-serif", size: width < 400 || width === PRINTED_WIDTHS.whole ? 11 : 13, color: INK },
+      font: { family: "Helvetica, Arial, sans-serif", size: width < 400 || width === PRINTED_WIDTH ? 11 : 13, color: INK },
       showlegend: traces.some((trace) => trace.name),
       legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", itemclick: false, itemdoubleclick: false },
       hovermode: "closest",
@@ -264,5 +267,8 @@ for (const event of ["scroll", "resize", "afterprint"]) {
 }
 addEventListener("beforeprint", () => {
   clearTimeout(nextChart);
-  for (const holder of findAll(".chart")) drawChart(holder, PRINTED_WIDTHS[holder.closest(".panels") ? "half" : "whole"]);
+  for (const holder of findAll(".chart")) {
+    const columns = holder.closest(".multiples") ? 4 : holder.closest(".panels") ? 2 : 1;
+    drawChart(holder, columns > 1 ? PRINTED_WIDTH / columns - 10 : PRINTED_WIDTH);
+  }
 });

@@ -1,0 +1,41 @@
+"""Photograph the pages of the demo's synthetic screen: `python -m docs.make_page_pictures`. It needs Chromium."""
+
+import base64
+import contextlib
+import tempfile
+from pathlib import Path
+
+from gpuforest.cli import app
+from tests.report.browser import Browser
+
+IMAGES = Path(__file__).parent.resolve() / "images"
+WIDTH = 1100
+
+
+def photograph(browser: Browser, page: Path, first: str, last: str, name: str) -> None:
+    """From the top of one element to the bottom of another."""
+    browser.open(page)
+    browser.until(lambda: browser.value("all('.chart').every((chart) => chart.data)"))
+    top, bottom = browser.value(f"[one({first!r}), one({last!r})].map((own) => own.getBoundingClientRect().toJSON())")
+    clip = {"x": 0, "y": top["top"] - 12, "width": WIDTH, "height": bottom["bottom"] - top["top"] + 20, "scale": 1.25}
+    shot = browser.command("Page.captureScreenshot", captureBeyondViewport=True, clip=clip)["data"]
+    (IMAGES / name).write_bytes(base64.b64decode(shot))
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        app(["demo", "--out", "."], standalone_mode=False)
+        Path("few.csv").write_text("".join(Path("new_features.csv").read_text().splitlines(keepends=True)[:4]))
+        app(["prioritize", "model.gpf", "--features", "few.csv", "--out", "ranked.html"], standalone_mode=False)
+        browser = Browser(Path(folder))
+        try:
+            browser.resize(WIDTH, 1600)
+            photograph(browser, Path(folder, "report.html"), "h1", ".verdicts", "report.png")
+            photograph(browser, Path(folder, "report.html"), "#drug h2", "#drug .panels", "report-drug.png")
+            photograph(browser, Path(folder, "ranked.html"), ".sheet h2", ".sheet .quiet", "sheet.png")
+        finally:
+            browser.driver.quit()
+
+
+if __name__ == "__main__":
+    main()
