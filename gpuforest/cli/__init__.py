@@ -20,6 +20,7 @@ from gpuforest.cli.predict import predict, prioritize
 from gpuforest.cli.recalibrate import recalibrate
 from gpuforest.cli.run_config import run_config
 from gpuforest.cli.study import evaluate, study
+from gpuforest.cli.suggest import suggest
 from gpuforest.cli.terminal import reporting_errors, showing_choices
 
 app = typer.Typer(
@@ -30,7 +31,7 @@ app = typer.Typer(
     rich_markup_mode="markdown",
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in demo, curves, fit, predict, prioritize, explain, study, evaluate, recalibrate, run_config, info:
+for command in demo, curves, fit, predict, prioritize, suggest, explain, study, evaluate, recalibrate, run_config, info:
     app.command(cls=StrictCommand)(reporting_errors()(showing_choices()(with_groups(command))))
 
 

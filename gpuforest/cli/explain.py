@@ -5,12 +5,12 @@ from typing import Annotated
 
 from typer import Option
 
-from gpuforest.cli.new_samples import NewSamples
+from gpuforest.cli.new_samples import PartlyMeasured
 from gpuforest.cli.terminal import say
 
 
 def explain(
-    new: NewSamples,
+    new: PartlyMeasured,
     sample: Annotated[str, Option(metavar="ID", help="The sample in the features table.")],
     drug: Annotated[str, Option(metavar="NAME", help="The drug in the model.")],
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the page, the graph and the tables.")],

@@ -19,6 +19,11 @@ _HARMONIZE = (
     "Map features from another platform onto the training scale. The reference is a table of at least 20 samples "
     "from that platform, and may be the features table itself. If it is of one tissue, say which with --samples."
 )
+_MEASURED = (
+    "These samples' responses to some of the model's drugs, in its unit and with any gaps. They improve the other "
+    "drugs' answers. Repeat it for several tables."
+)
+_SAME_SCREEN = "The measurements are from the model's own screen, so let them count in full even for a few samples."
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,7 @@ class NewSamples(TableOptions):
         features = io.read_features(self.features, genes=panel.genes, options=self.reading)
         return features, self._keywords(panel, features)
 
-    def read_measured(
+    def read_with_responses(
         self, panel: "Panel", responses: list[Path], column: str | None
     ) -> tuple["pd.DataFrame", Any, dict[str, Any]]:
         """The same, with the responses between them."""
@@ -74,3 +79,26 @@ class NewSamples(TableOptions):
             "device": self.device,
             "n_jobs": self.jobs,
         }
+
+
+@dataclass(frozen=True)
+class PartlyMeasured(NewSamples):
+    """New samples that may have been tested with some drugs."""
+
+    measured: Annotated[list[Path] | None, Option(metavar="TABLE", help=_MEASURED)] = None
+    same_screen: Annotated[bool, Option("--same-screen", help=_SAME_SCREEN)] = False
+    response_column: options.ResponseColumn = None
+
+    @property
+    def files(self) -> list[Path]:
+        return [*super().files, *(self.measured or ())]
+
+    def _keywords(self, panel: "Panel", features: "pd.DataFrame") -> dict[str, Any]:
+        from gpuforest import io
+
+        named = panel.settings.measure, self.response_column
+        measured = self.measured and io.read_responses(
+            self.measured, *named, samples=features.index, options=self.reading
+        )
+        found = {"measured": measured if self.measured else None, "same_screen": self.same_screen}
+        return super()._keywords(panel, features) | found

@@ -7,7 +7,7 @@ from typer import Option
 
 from gpuforest.cli import options
 from gpuforest.cli.fitting_options import METHOD_NAMES, TUNE, FittingOptions
-from gpuforest.cli.new_samples import NewSamples
+from gpuforest.cli.new_samples import PartlyMeasured
 from gpuforest.cli.options import MODEL, GivenSettings, split_names
 from gpuforest.cli.terminal import progress_bars, say
 from gpuforest.study.data.settings import SPLITS, Settings
@@ -20,6 +20,7 @@ _SPLIT = (
     "holdout tests a fifth of the samples, cv each fifth in turn, and tissue each tissue in turn. Or a table of each "
     "sample's part: train, calibration or test."
 )
+_SUGGESTED = "Test what it gains to measure K drugs on each test sample, which 'suggest' chooses without those samples."
 _PERMUTE = "Add baselines trained on shuffled responses or features; for multi_drug also genes or drugs."
 
 
@@ -34,6 +35,7 @@ def study(
     tune: Annotated[bool, Option(help=TUNE, rich_help_panel=MODEL)] = True,
     split: Annotated[str, Option(metavar="NAME", help=_SPLIT)] = "holdout",
     permute: Annotated[list[str] | None, Option(metavar="WHAT", help=_PERMUTE)] = None,
+    suggested: Annotated[int, Option(metavar="K", min=0, help=_SUGGESTED)] = 0,
 ) -> None:
     """Test one or several methods on samples that no drug's model has seen, and write a report.
 
@@ -57,14 +59,13 @@ def study(
             out=out,
             method=split_names(method) or Settings.method,
             tune=tune,
+            suggested=suggested,
             permute=split_names(permute),
         )
     _present(result, out)
 
 
-def evaluate(
-    new: NewSamples, responses: options.Responses, out: _Folder, response_column: options.ResponseColumn = None
-) -> None:
+def evaluate(new: PartlyMeasured, responses: options.Responses, out: _Folder) -> None:
     """Score a saved model on outside data, without the samples that it has seen, and write a report.
 
     The responses must be of the model's measure, in the same unit.
@@ -77,8 +78,8 @@ def evaluate(
     check_folder(out, [*new.files, *responses])
     panel = new.open_model(records=True)
     with progress_bars() as progress:
-        features, measured, keywords = new.read_measured(panel, responses, response_column)
-        result = outside.evaluate(panel, features, measured, out=out, progress=progress, **keywords)
+        features, truth, keywords = new.read_with_responses(panel, responses, new.response_column)
+        result = outside.evaluate(panel, features, truth, out=out, progress=progress, **keywords)
     _present(result, out)
 
 

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from gpuforest.study.applying.explanation import explain_prediction as explain_prediction
     from gpuforest.study.applying.ranking import prioritize as prioritize
     from gpuforest.study.applying.recalibration import recalibrate as recalibrate
+    from gpuforest.study.applying.suggestion import suggest as suggest
     from gpuforest.study.data.settings import Settings as Settings
     from gpuforest.study.evaluating.outside import evaluate as evaluate
     from gpuforest.study.evaluating.results import Study as Study
@@ -27,6 +28,7 @@ else:
             "applying.explanation": ["Explanation", "explain_prediction"],
             "applying.ranking": ["prioritize"],
             "applying.recalibration": ["recalibrate"],
+            "applying.suggestion": ["suggest"],
             "data.settings": ["Settings"],
             "evaluating.outside": ["evaluate"],
             "evaluating.results": ["Study"],

@@ -17,7 +17,7 @@ GRID = np.linspace(-2.5, 2.5, 101)
 
 def fitted(predictions, y, thresholds, centred=True):
     curve = ProbabilityCurve.of(predictions, y, np.array(thresholds), len(y), centred)
-    return lambda new: curve.probabilities(new, curve.spread)
+    return curve.probabilities
 
 
 @pytest.mark.parametrize(("bias", "centred"), [(0, True), (0.3, False), (1, True)])

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from gpuforest.io import DoseResponses
 from gpuforest.study.data.progress import Progress, no_progress
 from gpuforest.study.model.answers import words_at
 from gpuforest.study.model.cohort import Cohort
@@ -15,6 +16,8 @@ def predict_curves(
     panel: Panel,
     features: pd.DataFrame,
     *,
+    measured: pd.DataFrame | DoseResponses | None = None,
+    same_screen: bool = False,
     harmonize: pd.DataFrame | None = None,
     samples: pd.DataFrame | None = None,
     id_map: pd.DataFrame | None = None,
@@ -28,8 +31,8 @@ def predict_curves(
     ----------
     panel : Panel
         Fitted with the method "functional_rf".
-    features, harmonize, samples, id_map, device, n_jobs, progress
-        As in `Panel.predict`.
+    features, measured, same_screen, harmonize, samples, id_map, device, n_jobs, progress
+        As in `Panel.predict`. Measurements move a curve, but not its band.
 
     Returns
     -------
@@ -57,7 +60,9 @@ def predict_curves(
     (600, 7)
     """
     check_has_curves(panel)
-    cohort = panel.admit(features, harmonize, samples, id_map)
+    cohort = panel.with_measured(
+        panel.admit(features, harmonize, samples, id_map), measured, same_screen, device, n_jobs
+    )
     return pd.concat(curve_blocks(panel, cohort, device, n_jobs, progress), ignore_index=True)
 
 

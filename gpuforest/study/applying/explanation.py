@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from gpuforest import explain
-from gpuforest.io import TableError
+from gpuforest.io import DoseResponses, TableError
 from gpuforest.study.data.advice import did_you_mean
 from gpuforest.study.data.features import Features
 from gpuforest.study.data.samples import names_and_tissues
+from gpuforest.study.model.answers import Answers
+from gpuforest.study.model.cohort import Cohort
 from gpuforest.study.model.drug_model import DrugModel
 from gpuforest.study.model.flags import MEANINGS, Flag
 from gpuforest.study.model.panel import Panel
@@ -38,7 +40,8 @@ class Explanation:
     baseline : float
         The prediction, less all the contributions.
     contributions : DataFrame
-        Columns `feature, value, z_score, contribution, towards`, the largest first.
+        Columns `feature, value, z_score, contribution, towards`, the largest first. Beside the genes, it has a row
+        "measured: DRUG" for each of the sample's measurements, and "adjustment" if calibration moved the prediction.
     graph : networkx.DiGraph
         The steps from one split to the next on the sample's paths.
     neighbours : DataFrame or None
@@ -88,6 +91,8 @@ def explain_prediction(
     sample: object,
     drug: str,
     *,
+    measured: pd.DataFrame | DoseResponses | None = None,
+    same_screen: bool = False,
     harmonize: pd.DataFrame | None = None,
     samples: pd.DataFrame | None = None,
     id_map: pd.DataFrame | None = None,
@@ -104,7 +109,7 @@ def explain_prediction(
         As in `Panel.predict`. The whole table is checked.
     sample, drug : str
         The row to explain.
-    harmonize, samples, id_map, device, n_jobs
+    measured, same_screen, harmonize, samples, id_map, device, n_jobs
         As in `Panel.predict`.
 
     Returns
@@ -133,6 +138,7 @@ def explain_prediction(
     drug = _find(drug, panel.models, "The model has no drug")
     cohort, model = panel.admit(features, harmonize, samples, id_map), panel.models[drug]
     sample = _find(sample, cohort.features.ids, f"{cohort.source} has no sample")
+    cohort = panel.with_measured(cohort, measured, same_screen, device, n_jobs)
     cohort = cohort.part(cohort.features.ids.get_indexer([sample]))
     (answers,) = panel.answer(cohort, [drug], device, n_jobs)
     columns = answers.columns() | model.curve_columns(answers)
@@ -157,7 +163,7 @@ def explain_prediction(
             scores = explain.silhouettes(model.forest, forest.X, rows=rows)
             usual = pd.Series(scores, forest.samples[rows].rename("sample"), name="silhouette")
     graph = explain.forest_graph(model.forest, X, names=model.predictor.forest_names)
-    baseline, contributions = _contributions(panel, model, cohort.features)
+    baseline, contributions = _contributions(panel, model, cohort, answers)
     return Explanation(
         model, answer, baseline, contributions, graph, neighbours, silhouette, usual, curve, *facts.loc[sample]
     )
@@ -183,7 +189,8 @@ def _neighbours(panel: Panel, samples: pd.Index, drugs: np.ndarray, weights: np.
     tables = []
     for drug, own in pd.DataFrame({"sample": samples, "drug": drugs, "weight": weights}).groupby("drug"):
         responses = panel.models[drug].training_responses[own["sample"]].to_numpy()
-        tables.append(own.assign(**{"response": responses, "class": panel.models[drug].classes_of(responses)}))
+        classes = panel.models[drug].classes_of(panel.models[drug].on_own_scale(responses))
+        tables.append(own.assign(**{"response": responses, "class": classes}))
     table = pd.concat(tables).sort_index().query("weight > 0")
     return table.sort_values("weight", ascending=False, kind="stable", ignore_index=True)
 
@@ -194,11 +201,30 @@ def _find(given: object, known: Collection[str], complaint: str) -> str:
     raise ValueError(f"{complaint} {name!r}. {did_you_mean([name], known)}")
 
 
-def _contributions(panel: Panel, model: DrugModel, sample: Features) -> tuple[float, pd.DataFrame]:
+def _beyond_the_model(model: DrugModel, cohort: Cohort, answers: Answers) -> dict[str, tuple[float, float]]:
+    """The steps from the predictor's estimate to the answer, by name: each one's value, and its signed size."""
+    signed, steps = model.settings.response.signed, {}
+    estimates = model.predictor.estimate(cohort.features, model.settings.alpha)
+    if (measurements := cohort.measurements) and answers.from_measured is not None:
+        added, parts = signed(answers.from_measured[0]), measurements.parts(model.drug)
+        if answers.flags[0] & Flag.MEASURED.bit:
+            parts = pd.Series({model.drug: added})
+        elif parts.sum():
+            parts *= added / parts.sum()
+        steps = {
+            f"measured: {drug}": (signed(measurements.columns[drug].responses[0]), own) for drug, own in parts.items()
+        }
+    left = signed(answers.prediction[0]) - estimates.predictions[0] - sum(size for _, size in steps.values())
+    return steps | ({"adjustment": (np.nan, left)} if abs(left) > 1e-9 * model.calibration.curve.spread else {})
+
+
+def _contributions(panel: Panel, model: DrugModel, cohort: Cohort, answers: Answers) -> tuple[float, pd.DataFrame]:
+    sample, steps = cohort.features, _beyond_the_model(model, cohort, answers)
     (baseline,), (values,) = model.predictor.contributions(sample)
+    values = np.r_[values, [size for _, size in steps.values()]]
     columns, others, signed = (
         sample.columns_of(model.predictor.genes),
-        model.predictor.other_inputs,
+        model.predictor.other_inputs | {name: value for name, (value, _) in steps.items()},
         model.settings.response.signed,
     )
     (levels,), z_scores = sample.values(), np.full(len(values), np.nan)

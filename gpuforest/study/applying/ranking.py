@@ -10,7 +10,7 @@ import pandas as pd
 
 from gpuforest.measures import Measure
 from gpuforest.study.data.settings import Listing, Order, check_literal
-from gpuforest.study.model.flags import SAMPLE_FLAGS, Flag, flags_in, with_flag
+from gpuforest.study.model.flags import SAMPLE_FLAGS, Flag, flags_in, has_flag, with_flag
 from gpuforest.study.model.panel import Panel
 
 SORT_KEYS = {
@@ -151,6 +151,8 @@ def rank_drugs(
 ) -> pd.DataFrame:
     """The predicted rows, sorted within each sample, effective ones first. A compound keeps only its best row."""
     table = answers.assign(effective=effective, compound=answers["drug"].map(compounds)).dropna(subset="prediction")
+    if "from_measured" in table:  # the measured screen speaks for its compound
+        table = table[~has_flag(table["flags"], Flag.COMPOUND_MEASURED)]
     keys = ["sample", "effective", *keys, "drug"]
     table = table.sort_values(keys, ascending=[key not in HIGHEST_FIRST for key in keys])
     table = table.drop_duplicates(["sample", "compound"]).drop(columns="compound")

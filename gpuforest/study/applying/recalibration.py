@@ -1,21 +1,34 @@
-"""Calibrating a saved panel again, on the user's own measured samples."""
+"""Adapting a saved panel to the user's own measured samples, and calibrating it on them."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from gpuforest.conformal import minimum_calibration_size
 from gpuforest.io import DoseResponses, TableError
-from gpuforest.study.applying.measured import Measured
+from gpuforest.study.applying.adapting import Sample, adapted, with_bounds_drawn
+from gpuforest.study.data.curves import DrugCurves, curves_and_means
+from gpuforest.study.data.metrics import gain_over, mean_of_others
 from gpuforest.study.data.progress import Progress, no_progress
 from gpuforest.study.data.samples import tissues_of
 from gpuforest.study.data.splits import PatientOrder
+from gpuforest.study.methods.shared.predictors import Estimates
+from gpuforest.study.model.adaptation import Adapted, Original
 from gpuforest.study.model.calibration import Calibration, HeldOut
+from gpuforest.study.model.correlations import Correlations
 from gpuforest.study.model.drug_model import DrugModel
 from gpuforest.study.model.flags import Flag
 from gpuforest.study.model.migrations import with_pooled_forests
+from gpuforest.study.model.new_responses import NewResponses
 from gpuforest.study.model.panel import Panel
+from gpuforest.study.model.records import one_per_patient
+
+_FEWEST_TO_CORRELATE = 20  # patients
+_SCORES = "pcc", "mcc", "gain_over_mean", "skill_p_value"
 
 
 def recalibrate(
@@ -23,6 +36,7 @@ def recalibrate(
     features: pd.DataFrame,
     responses: pd.DataFrame | DoseResponses,
     *,
+    adapt: bool = True,
     harmonize: pd.DataFrame | None = None,
     samples: pd.DataFrame | None = None,
     id_map: pd.DataFrame | None = None,
@@ -30,16 +44,21 @@ def recalibrate(
     n_jobs: int | None = None,
     progress: Progress = no_progress,
 ) -> Panel:
-    """Make a panel's probabilities, intervals and sets hold for samples like these. Its predictions do not change.
+    """Move a panel's predictions onto your own assay's scale, and make its intervals and probabilities hold there.
+
+    Each drug learns an offset and a slope, and from 30 patients on also a correction from their features. Its errors
+    are those of each patient when held out. A panel that was adapted before starts again from its fitted state.
 
     Parameters
     ----------
     panel : Panel
         It needs no training records, and is not changed.
     features : DataFrame
-        The samples' features. Those that a drug's model has seen are left out.
+        The samples' features. Those that a drug's model was fitted on are left out.
     responses : DataFrame or DoseResponses
         Their responses, in the unit of training.
+    adapt : bool, default=True
+        Without it the predictions stay as they are, and the intervals get the strict guarantee of a split.
     harmonize, samples, id_map, device, n_jobs, progress
         As in `Panel.predict`.
 
@@ -65,41 +84,104 @@ def recalibrate(
     True
     """
     panel, settings = replace(panel, models=with_pooled_forests(panel.models)), panel.settings
-    cohort, fewest = panel.admit(features, harmonize, samples, id_map), minimum_calibration_size(settings.alpha)
-    measured, ids = Measured(panel, cohort, responses), cohort.features.ids
+    at_first, start = panel.seen_at_first or panel.seen, panel
+    if adapt:
+        start = replace(panel, models={drug: _as_fitted(own) for drug, own in panel.models.items()}, seen=at_first)
+    cohort, fewest = start.admit(features, harmonize, samples, id_map), minimum_calibration_size(settings.alpha)
+    table, ids, signed = NewResponses(start, cohort, responses), cohort.features.ids, settings.response.signed
     tissues, patients = tissues_of(ids, cohort.tissues), PatientOrder(ids, cohort.groups(), settings.seed).places
-    predictions = {}
+    all_curves = curves_and_means(responses, settings.measure)[0] if isinstance(responses, DoseResponses) else {}
 
-    def recalibrated(model: DrugModel) -> tuple[DrugModel, pd.Index]:
-        """The new model, and the samples that it has now seen too."""
-        truth = measured.unseen.get(model.drug, np.full(len(ids), np.nan))
-        rows = np.flatnonzero(~np.isnan(truth) & ~model.find_gaps(cohort.features)[1])
-        notes = [flag for flag in model.notes if flag != Flag.NOT_RECALIBRATED]
-        if len(rows) < fewest:
-            return replace(model, notes=[*notes, Flag.NOT_RECALIBRATED]), ids[:0]
-        estimates, records = model.predictor.estimate(cohort.features, settings.alpha), model.records
-        predictions[model.drug] = settings.response.signed(estimates.predictions)
-        held_out = HeldOut(estimates.take(rows), settings.response.signed(truth[rows]), tissues[rows], patients[rows])
-        calibration = Calibration.of(held_out, model.predictor, model.distribution, settings)
-        if records is not None:
-            others = records.seen_samples.difference(records.training_samples)
-            scored = {"calibration_samples": ids[rows], "held_out": held_out.estimates.predictions}
-            records = replace(records, other_samples=others, **scored)
-        curves, measured_curves = model.curves, measured.curves.get(measured.columns[model.drug])
-        if curves and estimates.curves is not None:
-            curves = curves.calibrated(estimates.curves[rows], measured_curves, ids[rows], settings)
-        return replace(model, calibration=calibration, records=records, notes=notes, curves=curves), ids[rows]
-
-    drugs = list(panel.models)
-    found = panel.map_models(
-        recalibrated, drugs, device, n_jobs, lambda done: progress("Calibrating", done, len(drugs))
-    )
-    if not predictions:
+    given = {}
+    for drug, truth in table.unseen.items():
+        rows = np.flatnonzero(~np.isnan(truth) & ~start.models[drug].find_gaps(cohort.features)[1])
+        if len(rows) >= fewest:
+            given[drug] = Sample(cohort.features, rows, signed(truth[rows]), table.limits[drug], patients[rows])
+    if not given:
         raise TableError(
             f"No drug has the {fewest} measured samples, unseen in fitting, that alpha {settings.alpha:g} needs."
         )
-    measured.check_unit(dict(sorted(predictions.items())))
-    seen = panel.seen.adding(ids, [own for _, own in found], cohort.relations())
-    profiles = panel.profiles and panel.profiles.adding(cohort.features, [own for _, own in found])
-    models = {model.drug: model for model, _ in found}
-    return replace(panel, models=models, reference=cohort.reference, seen=seen, profiles=profiles, records_digest=None)
+
+    def for_each(function: Callable[[DrugModel], Any], stage: str) -> dict[str, Any]:
+        found = start.map_models(function, list(given), device, n_jobs, lambda done: progress(stage, done, len(given)))
+        return dict(zip(given, found, strict=True))
+
+    def renewed(model: DrugModel) -> tuple[DrugModel, pd.Series]:
+        sample, curves = given[model.drug], all_curves.get(table.columns[model.drug])
+        original = _original(panel.models[model.drug]) if adapt else None
+        return _renewed(model, original, estimates[model.drug].take(sample.rows), sample, tissues[sample.rows], curves)
+
+    estimates = for_each(lambda model: model.predictor.estimate(cohort.features, settings.alpha), "Predicting")
+    table.check_unit({drug: signed(own.predictions) for drug, own in estimates.items()})
+    with threadpool_limits(1):  # so that the thread count decides no last bit
+        found = for_each(renewed, "Calibrating")
+    errors = pd.DataFrame({drug: own for drug, (_, own) in found.items()})
+    errors = errors.loc[:, errors.count() >= _FEWEST_TO_CORRELATE]
+    used = [ids[given[drug].rows] if drug in given else ids[:0] for drug in panel.models]
+    return replace(
+        panel,
+        models={drug: found[drug][0] if drug in found else _passed_over(own) for drug, own in panel.models.items()},
+        reference=cohort.reference,
+        seen=panel.seen.adding(ids, used, cohort.relations()),
+        seen_at_first=at_first,
+        profiles=panel.profiles and panel.profiles.adding(cohort.features, used),
+        own_correlations=Correlations.of(errors) if len(errors.columns) > 1 else None,
+        records_digest=None,
+    )
+
+
+def _original(model: DrugModel) -> Original:
+    if isinstance(model.predictor, Adapted):
+        return model.predictor.original
+    return Original(model.predictor, model.distribution, model.calibration.curve.spread, model.is_relative)
+
+
+def _as_fitted(model: DrugModel) -> DrugModel:
+    original = _original(model)
+    return replace(model, predictor=original.predictor, distribution=original.distribution)
+
+
+def _passed_over(model: DrugModel) -> DrugModel:
+    return replace(model, notes=list(dict.fromkeys([*model.notes, Flag.NOT_RECALIBRATED])))
+
+
+def _renewed(
+    model: DrugModel,
+    original: Original | None,
+    estimates: Estimates,
+    sample: Sample,
+    tissues: np.ndarray,
+    curves: DrugCurves | None,
+) -> tuple[DrugModel, pd.Series]:
+    """The model, adapted if there is an `original` to start from; and its standardised held-out errors."""
+    (features, rows, y, limits, patients), settings = sample, model.settings
+    spread, ids = model.calibration.curve.spread, features.ids[rows]
+    if original:
+        predictor, estimates, distribution = adapted(original, estimates, sample, settings.response)
+        is_relative, spread = original.is_relative and limits.high == np.inf, predictor.spread
+        model = replace(model, predictor=predictor, distribution=distribution, is_relative=is_relative)
+
+    def calibrated(estimates: Estimates, y: np.ndarray) -> Calibration:
+        held_out = HeldOut(estimates, y, tissues, patients, is_cross_fitted=original is not None)
+        return Calibration.of(held_out, model.predictor, model.distribution, settings)
+
+    drawn, sides = with_bounds_drawn(y, limits, estimates.predictions, spread), limits.sides(y)
+    calibration = calibrated(estimates, np.where(sides > 0, np.maximum(drawn, model.predictor.thresholds[0]), drawn))
+    within = limits.clip(estimates.predictions)
+    if sides.any():  # values that were drawn about the predictions would flatter the scores
+        scored = calibrated(estimates._replace(predictions=within), limits.clip(y))
+        calibration = replace(calibration, **{name: getattr(scored, name) for name in _SCORES})
+    notes = [flag for flag in model.notes if flag not in (Flag.NOT_RECALIBRATED, Flag.WORSE_THAN_MEAN)]
+    if gain_over(mean_of_others(limits.clip(y), patients), limits.clip(y), within) < 0:
+        notes.append(Flag.WORSE_THAN_MEAN)
+
+    errors, records = one_per_patient(calibration.errors(estimates, drawn), patients), model.records
+    if records is not None:
+        others = records.seen_samples.difference(records.training_samples)
+        records = replace(
+            records, other_samples=others, calibration_samples=ids, held_out=estimates.predictions, errors=errors
+        )
+    model = replace(model, calibration=calibration, records=records, notes=notes)
+    if model.curves and estimates.curves is not None:
+        model.curves = model.curves.calibrated(estimates.curves, curves, ids, settings)
+    return model, pd.Series(errors, ids)

@@ -129,14 +129,19 @@ def skill_p_value(
     sizes = np.bincount(group)
     if len(sizes) < 2 or not (unit := np.ptp(truth)):
         return 1.0
-    others_mean = ((truth.sum() - np.bincount(group, truth)) / (len(truth) - sizes))[group]
 
     def p_value(mean: np.ndarray | float) -> float:
         gains = np.bincount(group, ((truth - mean) / unit) ** 2 - ((truth - predicted) / unit) ** 2) / sizes
         spread = gains.std(ddof=1) / np.sqrt(len(gains))
         return float(stdtr(len(gains) - 1, -gains.mean() / spread) if spread else gains.mean() <= 0)
 
-    return max(p_value(training_mean), p_value(others_mean))
+    return max(p_value(training_mean), p_value(mean_of_others(truth, groups)))
+
+
+def mean_of_others(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """For each value, the mean of the other groups; NaN if there is only one."""
+    group = np.unique(groups, return_inverse=True)[1]
+    return ratio(values.sum() - np.bincount(group, values), len(values) - np.bincount(group), np.nan)[group]
 
 
 def lacks_skill(p_value: float) -> bool:

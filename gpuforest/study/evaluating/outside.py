@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from gpuforest.io import DoseResponses, TableError, name_some
-from gpuforest.study.applying.measured import Measured
 from gpuforest.study.data.duplicates import describe_duplicates
 from gpuforest.study.data.progress import Progress, no_progress
 from gpuforest.study.data.screen import digest
 from gpuforest.study.evaluating.findings import Findings, Tested, part_of
 from gpuforest.study.evaluating.folder import Folder, make_record
+from gpuforest.study.evaluating.measuring import describe_gains
 from gpuforest.study.evaluating.results import Study
+from gpuforest.study.model.new_responses import NewResponses
 from gpuforest.study.model.panel import Panel
 
 
@@ -24,6 +25,8 @@ def evaluate(
     responses: pd.DataFrame | DoseResponses,
     *,
     out: str | os.PathLike[str] | None = None,
+    measured: pd.DataFrame | DoseResponses | None = None,
+    same_screen: bool = False,
     harmonize: pd.DataFrame | None = None,
     samples: pd.DataFrame | None = None,
     id_map: pd.DataFrame | None = None,
@@ -43,8 +46,8 @@ def evaluate(
         In the unit of training.
     out : path-like, optional
         A folder to write the tables to.
-    harmonize, samples, id_map, device, n_jobs, progress
-        As in `Panel.predict`.
+    measured, same_screen, harmonize, samples, id_map, device, n_jobs, progress
+        As in `Panel.predict`. A compound that `measured` has for a sample is not scored on that sample.
 
     Returns
     -------
@@ -67,34 +70,44 @@ def evaluate(
     True
     """
     cohort = panel.admit(features, harmonize, samples, id_map)
-    measured = Measured(panel, cohort, responses)
-    drugs, tested, is_seen = list(measured.columns), [], np.zeros(len(cohort.features), bool)
+    cohort = panel.with_measured(cohort, measured, same_screen, device, n_jobs)
+    table = NewResponses(panel, cohort, responses)
+    drugs, tested, is_seen = list(table.columns), [], np.zeros(len(cohort.features), bool)
     answered = panel.answer(cohort, drugs, device, n_jobs, lambda done: progress("Predicting", done, len(drugs)))
     for drug, answers in zip(drugs, answered, strict=True):
-        is_seen |= measured.is_matched & cohort.is_seen[drug]
-        rows, truth = np.flatnonzero(measured.is_matched & ~cohort.is_seen[drug]), measured.unseen[drug]
+        is_seen |= table.is_matched & cohort.is_seen[drug]
+        rows, truth = np.flatnonzero(table.is_matched & ~cohort.is_seen[drug]), table.unseen[drug]
+        truth = np.where(answers.is_measured, np.nan, truth)
         if not np.isnan(answers.prediction + truth).all():
             features_of_rows = cohort.features.shared("unseen", rows.tobytes(), partial(cohort.features.part, rows))
             tested.append(
-                Tested(panel.models[drug], features_of_rows, answers.take(rows), truth[rows], measured.limits[drug])
+                Tested(panel.models[drug], features_of_rows, answers.take(rows), truth[rows], table.limits[drug])
             )
+    if not tested and any(own.is_measured.any() for own in answered):
+        raise TableError(
+            "There is nothing to score: a drug that --measured has for a sample is never scored on it. Give --measured "
+            "only a few of the drugs, such as those that 'gpuforest suggest' names."
+        )
     if not tested:
         raise TableError(
-            f"There is nothing to score: {is_seen.sum()} of the {len(measured.match.matched)} samples were seen in "
+            f"There is nothing to score: {is_seen.sum()} of the {len(table.match.matched)} samples were seen in "
             "fitting, and no other has both a response and a prediction."
         )
-    measured.check_unit({drug: own.prediction for drug, own in zip(drugs, answered, strict=True)})
+    table.check_unit({drug: own.prediction for drug, own in zip(drugs, answered, strict=True)})
     findings = Findings.of(part_of(tested, cohort.tissues, is_explained=True))
     findings = findings.with_evidence(panel.evidence, [panel.settings.method])
-    unscored = sorted(panel.models.keys() - {own.model.drug for own in tested})
+    known = cohort.measurements.columns if cohort.measurements else {}
+    unscored = sorted(panel.models.keys() - {own.model.drug for own in tested} - known.keys())
     notes = _notes(list(cohort.features.ids[is_seen]), unscored, id_map is not None)
+    if cohort.measurements:
+        notes += [*describe_gains(findings.predictions, list(known)), cohort.measurements.verdict]
     digests = {
         "features": digest(cohort.to_frame()),
-        "responses": digest(measured.responses.sort_index().sort_index(axis=1)),
+        "responses": digest(table.responses.sort_index().sort_index(axis=1)),
         "model's predictions": digest(*(own for _, own in findings.predictions.items())),
     }
     record = make_record(asdict(panel.settings) | {"split": "outside"}, digests)
-    match = replace(measured.match.describing(samples, cohort.groups()), duplicates=cohort.duplicates())
+    match = replace(table.match.describing(samples, cohort.groups()), duplicates=cohort.duplicates())
     if match.duplicates:
         match.warnings.append(describe_duplicates(match.duplicates, cohort.source))
     study = Study(panel.settings, [panel.settings.method], record, match, notes, findings)

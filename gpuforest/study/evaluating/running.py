@@ -1,7 +1,7 @@
 """A cell-blind study: fit on some samples, and test on others that no drug's model has seen."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict
 from functools import partial
 from typing import Any
@@ -14,22 +14,25 @@ from gpuforest.engine.placement import require_device
 from gpuforest.engine.scheduling import host_threads, map_on_host
 from gpuforest.io import TableError
 from gpuforest.measures import MeasureName
+from gpuforest.study.applying.suggestion import check_count
 from gpuforest.study.data.progress import Progress, no_progress
 from gpuforest.study.data.samples import by_text_id, tissues_of
-from gpuforest.study.data.screen import FeatureTables, ResponseTables, digest, gather_screen
+from gpuforest.study.data.screen import FeatureTables, ResponseTables, Screen, digest, gather_screen
 from gpuforest.study.data.settings import Settings
 from gpuforest.study.data.splits import splits_for_study
 from gpuforest.study.data.thresholds import Given, threshold_rule
 from gpuforest.study.evaluating.findings import Findings, Part, Tested, join_parts, part_of
 from gpuforest.study.evaluating.folder import Folder, make_record
+from gpuforest.study.evaluating.measuring import describe_gains, measure_suggested
 from gpuforest.study.evaluating.results import Study
 from gpuforest.study.fitting.batches import Context, run_tasks
 from gpuforest.study.fitting.choosing import choose_methods, prepare_methods
 from gpuforest.study.fitting.modelling import fit_models
 from gpuforest.study.fitting.tasks import Skipped, Task, make_tasks
 from gpuforest.study.methods.shared.method import Grid, Method
-from gpuforest.study.model.drug_model import DrugModel
+from gpuforest.study.model.drug_model import DrugModel, Known
 from gpuforest.study.model.evidence import evidence_over_rounds
+from gpuforest.study.model.flags import Flag, has_flag
 
 
 def run_study(
@@ -47,6 +50,7 @@ def run_study(
     tune: bool = True,
     grid: Grid | None = None,
     split: str | pd.Series = "holdout",
+    suggested: int = 0,
     genes_in: Iterable[str] | None = None,
     labels: pd.Series | None = None,
     smiles: pd.Series | None = None,
@@ -76,6 +80,9 @@ def run_study(
         Whether each method chooses from its own grid by cross-validation.
     split : {"holdout", "cv", "tissue"} or Series, default="holdout"
         Which samples are tested; or each sample's part: "train", "calibration" or "test".
+    suggested : int, default=0
+        Test the measuring of this many drugs. In each round, `suggest` chooses them without the test samples. The test
+        samples' responses to them then inform the other drugs, and are not scored.
     device, n_jobs, client, progress, **settings
         As in `fit_panel`.
 
@@ -112,6 +119,9 @@ def run_study(
     if all(np.isnan(screen.signed[drug][task.test]).all() for task in tasks for drug in task.thresholds):
         raise TableError("No test sample has a measured response, so there is nothing to score.")
 
+    if suggested != 0:
+        check_count(suggested, len({screen.compounds.get(drug, drug) for drug in screen.drugs}) - 1)
+
     first = methods[0].settings
     described = asdict(first) | {
         "method": [[own.name, _describe(own, first)] for own in methods],
@@ -119,7 +129,7 @@ def run_study(
         "drugs": [[drug, screen.compounds.get(drug, drug)] for drug in screen.drugs],
         "split": split if isinstance(split, str) else digest(by_text_id(split, "split")),
     }
-    record = make_record(described, screen.digests)
+    record = make_record(described | ({"suggested": suggested} if suggested else {}), screen.digests)
     folder = None if out is None else Folder(out, record)
     if folder and folder.is_finished:
         study = Study.load(folder.path)
@@ -127,7 +137,10 @@ def run_study(
         done = dict(folder.parts()) if folder else {}
         waiting = [number for number in range(len(tasks)) if number not in done]
         left = [tasks[number] for number in waiting]
-        for positions, parts in run_tasks(_test, screen, left, device, n_jobs, client, progress):
+        run = partial(run_tasks, device=device, n_jobs=n_jobs, client=client, progress=progress)
+        for positions, parts in (
+            _test_rounds(run, screen, left, suggested, device, n_jobs) if suggested else run(_test, screen, left)
+        ):
             done |= (new := {waiting[position]: part for position, part in zip(positions, parts, strict=True)})
             if folder:
                 folder.keep_parts(new)
@@ -136,6 +149,9 @@ def run_study(
             evidence = evidence_over_rounds(findings.genes, screen, splits)
         findings = findings.with_evidence(evidence, [own.name for own in methods if not own.permuted])
         notes = _describe_skipped(skipped, len(methods), len(splits))
+        if suggested:
+            rows = findings.predictions
+            notes += describe_gains(rows, sorted(set(rows.loc[has_flag(rows["flags"], Flag.MEASURED), "drug"])))
         study = Study(first, [own.name for own in methods], record, screen.match, notes, findings)
     if folder:
         folder.finish(study)
@@ -153,25 +169,34 @@ def _describe(method: Method, first: Settings) -> dict[str, Any]:
 
 
 def _test(context: Context, tasks: list[Task]) -> list[Part]:
-    screen = context.screen
-
-    def test(task: Task, models: list[DrugModel]) -> Part:
-        features = screen.features.shared("test", task.test.tobytes(), partial(screen.features.part, task.test))
-        tissues, truth = tissues_of(features.ids, screen.tissues), screen.measure.signed
-        tested = [
-            Tested(
-                model,
-                features,
-                model.answer(features, tissues),
-                truth(screen.signed[model.drug][task.test]),
-                task.limits[model.drug],
-            )
-            for model in models
-        ]
-        return part_of(tested, screen.tissues, is_explained=task.method.is_ours and not task.method.permuted)
-
     fitted = list(zip(tasks, fit_models(context, tasks), strict=True))
-    return map_on_host(lambda pair: test(*pair), fitted, context.device, context.n_jobs)
+    return map_on_host(lambda pair: _part(context.screen, {}, *pair), fitted, context.device, context.n_jobs)
+
+
+def _test_rounds(
+    run: Callable[..., Any], screen: Screen, tasks: list[Task], n_suggested: int, device: str, n_jobs: int | None
+) -> Iterator[tuple[list[int], list[Part]]]:
+    """A method's whole round at a time, as each drug's answers then depend on the others."""
+    rounds: dict[tuple[str, bytes], list[int]] = {}
+    for position, task in enumerate(tasks):
+        rounds.setdefault((task.method.name, task.test.tobytes()), []).append(position)
+    for positions in rounds.values():
+        own, fitted = [tasks[position] for position in positions], {}
+        for places, batch in run(fit_models, screen, own):
+            fitted |= dict(zip(places, batch, strict=True))
+        pairs = [(task, fitted[place]) for place, task in enumerate(own)]
+        test = partial(_part, screen, measure_suggested(screen, pairs, n_suggested))
+        yield positions, map_on_host(lambda pair, test=test: test(*pair), pairs, device, n_jobs)
+
+
+def _part(screen: Screen, known: dict[str, Known], task: Task, models: list[DrugModel]) -> Part:
+    features = screen.features.shared("test", task.test.tobytes(), partial(screen.features.part, task.test))
+    tissues, tested = tissues_of(features.ids, screen.tissues), []
+    for model in models:
+        answers = model.answer(features, tissues, known.get(model.drug))
+        truth = np.where(answers.is_measured, np.nan, screen.measure.signed(screen.signed[model.drug][task.test]))
+        tested.append(Tested(model, features, answers, truth, task.limits[model.drug]))
+    return part_of(tested, screen.tissues, is_explained=task.method.is_ours and not task.method.permuted)
 
 
 def _describe_skipped(skipped: Skipped, n_methods: int, n_rounds: int) -> list[str]:

@@ -22,7 +22,7 @@ from gpuforest.study.methods.shared.predictors import Estimates, Predictor, impo
 from gpuforest.study.model.calibration import Calibration, HeldOut
 from gpuforest.study.model.curve_answers import CurveCalibration
 from gpuforest.study.model.drug_model import DrugModel
-from gpuforest.study.model.records import DrugRecords, ForestRecords
+from gpuforest.study.model.records import DrugRecords, ForestRecords, one_per_patient
 
 _MISSING_ALLOWANCE = 0.1  # on GDSC, sets lose about one point of coverage at this share, and five at 0.3
 
@@ -93,19 +93,21 @@ def _calibrate(screen: Screen, fitted: _Fitted) -> list[DrugModel]:
             estimates, y[aside], tissues_of(ids[aside], screen.tissues), task.patients[aside], bool(folds)
         )
         distribution, others = Distribution.of(y[rows], predictor.thresholds), ids[task.rows[~measured]]
+        calibration = Calibration.of(held_out, predictor, distribution, settings)
+        errors = one_per_patient(calibration.errors(estimates, y[aside]), held_out.patients)
         model = DrugModel(
             drug=drug,
             compound=screen.compounds.get(drug, drug),
             settings=settings,
             predictor=predictor,
-            calibration=Calibration.of(held_out, predictor, distribution, settings),
+            calibration=calibration,
             distribution=distribution,
             trends=_trends(predictor, training.features, rows, training.responses[measured, position]),
             missing_limit=_missing_limit(predictor, training.features, task.rows),
             tuning=list(zip(described, scores.tolist(), strict=True)) if method.grid else [],
             notes=task.warnings[drug],
             is_relative=task.is_relative and task.limits[drug].high == np.inf,
-            records=DrugRecords(forest_records, ids[rows], y[rows], ids[aside], estimates.predictions, others),
+            records=DrugRecords(forest_records, ids[rows], y[rows], ids[aside], estimates.predictions, others, errors),
         )
         if estimates.curves is not None:
             curves = CurveCalibration.of(screen.curves[drug], ids[rows], settings.response)

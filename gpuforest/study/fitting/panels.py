@@ -26,6 +26,7 @@ from gpuforest.study.fitting.tasks import Task, make_tasks
 from gpuforest.study.methods.shared.method import Grid
 from gpuforest.study.model.drug_model import DrugModel
 from gpuforest.study.model.evidence import evidence_for
+from gpuforest.study.model.measurements import correlations_of
 from gpuforest.study.model.panel import Panel
 from gpuforest.study.model.platform import Platform
 from gpuforest.study.model.saving import genes_of
@@ -147,4 +148,5 @@ def _assemble(screen: Screen, tasks: list[Task], models: list[DrugModel], skippe
         platform=Platform.of(trained.values(genes), tissues, screen.groups.reindex(trained.ids)),
         profiles=Profiles.of(trained, genes).adding(screen.features, seen),
         match=screen.match,
+        correlations=correlations_of(models),
     )

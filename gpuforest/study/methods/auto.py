@@ -66,6 +66,9 @@ class Blend(Predictor):
         errors = ErrorDistribution.of(estimates.predictions, y, self.thresholds)
         return replace(self, errors=errors), errors.estimates(estimates.predictions, self.thresholds, alpha)
 
+    def ridge_input(self, features: Features) -> RidgeInput:
+        return self.ridge.input
+
     def pooled_forest(self) -> Any:
         return internals.with_pooled_rows(self.forest, np.zeros_like)  # nothing asks it for quantiles
 
@@ -124,7 +127,7 @@ class _Inputs(NamedTuple):
 
 class Auto(Method):
     predictor_type = Blend
-    saved_types = Ridge, RidgeInput, ErrorDistribution
+    saved_types = (ErrorDistribution,)
     defaults: ClassVar[dict[str, Any]] = {"genes": 10, "trees": 100, "calibration": "out_of_bag", "calls": "likeliest"}
     uses_unmeasured_samples = True
 

@@ -26,12 +26,18 @@ class Answers(NamedTuple):
     flags: np.ndarray  # the sum of their bits
     n_classes: int
     curves: np.ndarray | None = None  # (samples, doses, 3): the prediction and its band, if the model has curves
+    from_measured: np.ndarray | None = None  # what the samples' measurements added, if a table of them was given
 
     @classmethod
     def interleave(cls, by_drug: Sequence["Answers"]) -> "Answers":
         """For the first sample those of every drug, then for the second, and so on."""
-        *columns, n_classes, _ = zip(*by_drug, strict=True)
-        return cls._make([*(np.stack(own, axis=1).ravel() for own in columns), n_classes[0], None])
+        fields = zip(*(own._replace(curves=None) for own in by_drug), strict=True)
+        return cls._make(np.stack(own, axis=1).ravel() if isinstance(own[0], np.ndarray) else own[0] for own in fields)
+
+    @property
+    def is_measured(self) -> np.ndarray:
+        """Where the sample's own measurements tell the answer, which must then not be scored."""
+        return self.flags & (Flag.MEASURED.bit | Flag.COMPOUND_MEASURED.bit) > 0
 
     def take(self, rows: np.ndarray) -> "Answers":
         return Answers._make(own[rows] if isinstance(own, np.ndarray) else own for own in self)
@@ -50,7 +56,7 @@ class Answers(NamedTuple):
             "probability": self.probability,
             "threshold": self.threshold,
             "flags": words_at(list(map(spell_flags, combinations)), codes),
-        }
+        } | ({} if self.from_measured is None else {"from_measured": self.from_measured})
 
 
 def words_at(words: Sequence[str], positions: np.ndarray) -> Any:

@@ -1,6 +1,6 @@
 """What held-out samples make of a drug's estimates: probabilities, calls, intervals and sets. Responses are signed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, Self
 
@@ -18,6 +18,8 @@ from gpuforest.study.data.settings import Settings
 from gpuforest.study.methods.shared.errors import class_weights
 from gpuforest.study.methods.shared.predictors import Estimates, Predictor
 from gpuforest.study.model.probabilities import ProbabilityCurve
+
+_LEAST_REACH = 0.25  # of the held-out errors' root mean square
 
 
 class HeldOut(NamedTuple):
@@ -43,6 +45,13 @@ class Cutoffs:
     def apply(self, estimates: Estimates, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
         in_set = calibrated_sets(estimates.probabilities, self.sets, settings.score)
         return calibrated_intervals(estimates.band[:, 0], estimates.band[:, 1], self.interval), in_set
+
+
+class Update(NamedTuple):
+    """What other measurements tell of some samples' errors, in the unit of `Calibration.errors`."""
+
+    means: np.ndarray
+    deviations: np.ndarray
 
 
 class Calibrated(NamedTuple):
@@ -73,6 +82,8 @@ class Calibration:
     gain_over_mean: float
     skill_p_value: float
     moves_predictions: bool  # to the likelier side of the threshold
+    error_mean: float = 0.0  # of the held-out errors, each over half its interval's width
+    error_deviation: float = 1.0
 
     @classmethod
     def of(cls, held_out: HeldOut, predictor: Predictor, training: Distribution, settings: Settings) -> Self:
@@ -87,7 +98,7 @@ class Calibration:
         indicators = np.eye(len(thresholds) + 1)
         # Two samples that resemble each other by chance then count twice, once as each predicts the other.
         confident = partial(metrics.with_confidence, patients=patients, inflation=2 if is_cross_fitted else 1)
-        return cls(
+        found = cls(
             n_samples=len(y),
             n_patients=n_patients,
             curve=curve,
@@ -105,6 +116,30 @@ class Calibration:
             skill_p_value=metrics.skill_p_value(training.mean, y, predictions, patients),
             moves_predictions=predictor.may_be_moved,
         )
+        errors = found.errors(estimates, y)
+        return replace(
+            found, error_mean=round(float(errors.mean()), 3), error_deviation=round(float(errors.std()), 3) or 1.0
+        )
+
+    def units(self, estimates: Estimates) -> np.ndarray:
+        """The standard deviation of each estimate's error."""
+        reach = (estimates.band[:, 1] - estimates.band[:, 0]) / 2 + self.overall.interval
+        return self.error_deviation * np.where(np.isfinite(reach), reach, 0).clip(_LEAST_REACH * self.curve.spread)
+
+    def errors(self, estimates: Estimates, y: np.ndarray) -> np.ndarray:
+        """Standardised, so that those of different drugs and samples compare."""
+        return (y - estimates.predictions) / self.units(estimates) - self.error_mean / self.error_deviation
+
+    def updated(self, estimates: Estimates, update: Update, bounds: np.ndarray) -> Estimates:
+        """No prediction moves beyond `bounds`. The sets' scores change as the probabilities do."""
+        usual = estimates.predictions
+        least, most = np.minimum(usual, bounds[0]), np.maximum(usual, bounds[1])
+        moved = estimates.moved_to((usual + update.means * self.units(estimates)).clip(least, most))
+        odds = self.curve.probabilities(moved.predictions, update.deviations).clip(1e-9)
+        scores = (estimates.probabilities + 1e-9) * odds / self.curve.probabilities(usual).clip(1e-9)
+        is_usual = (update.means == 0) & (update.deviations == 1)
+        scores = np.where(is_usual[:, None], estimates.probabilities, scores / scores.sum(axis=1, keepdims=True))
+        return moved._replace(probabilities=scores, calls=np.where(is_usual, estimates.calls, scores.argmax(axis=1)))
 
     @property
     def lacks_skill(self) -> bool:
@@ -114,14 +149,23 @@ class Calibration:
     def is_biased(self) -> bool:
         return self.curve.has_offset and not self.moves_predictions
 
-    def apply(self, estimates: Estimates, tissues: np.ndarray, settings: Settings) -> Calibrated:
-        """The interval holds the prediction, and the set the call. Both only grow by that, so coverage is kept."""
+    def apply(
+        self, estimates: Estimates, tissues: np.ndarray, settings: Settings, update: Update | None = None
+    ) -> Calibrated:
+        """The interval holds the prediction, and the set the call. Both only grow by that, so coverage is kept.
+
+        With an `update`, the estimates are those from `updated`.
+        """
         (intervals, in_set), has_own = self.overall.apply(estimates, settings), np.zeros(len(tissues), bool)
         for tissue, cutoffs in self.by_tissue.items():
             if len(rows := np.flatnonzero(tissues == tissue)):
                 intervals[rows], in_set[rows] = cutoffs.apply(estimates.take(rows), settings)
                 has_own[rows] = True
-        decided = _decide(estimates, self.curve, self.class_weights, settings, self.moves_predictions)
+        narrowing = np.ones(len(tissues)) if update is None else update.deviations
+        if len(rows := np.flatnonzero(narrowing != 1)):
+            middles = estimates.predictions + self.units(estimates) * self.error_mean / self.error_deviation
+            intervals[rows] = middles[rows, None] + narrowing[rows, None] * (intervals[rows] - middles[rows, None])
+        decided = _decide(estimates, self.curve, self.class_weights, settings, self.moves_predictions, narrowing)
         (lower, upper), (predictions, probabilities, calls, balanced_calls) = intervals.clip(*self.limits).T, decided
         intervals = np.column_stack([np.minimum(lower, predictions), np.maximum(upper, predictions)])
         in_set[np.arange(len(calls)), calls] = True
@@ -129,11 +173,16 @@ class Calibration:
 
 
 def _decide(
-    estimates: Estimates, curve: ProbabilityCurve, weights: np.ndarray, settings: Settings, may_move: bool
+    estimates: Estimates,
+    curve: ProbabilityCurve,
+    weights: np.ndarray,
+    settings: Settings,
+    may_move: bool,
+    narrowing: np.ndarray | float = 1,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Predictions, the probability of the sensitive class, the calls that the settings ask for, and balanced ones."""
     predictions = estimates.predictions
-    probabilities = curve.probabilities(predictions, curve.spread)
+    probabilities = curve.probabilities(predictions, narrowing)
     if may_move:
         predictions = curve.agreeing(predictions, probabilities)
     calls = {

@@ -12,6 +12,7 @@ from gpuforest.study.data.duplicates import Profiles, describe_duplicates, joine
 from gpuforest.study.data.features import Features
 from gpuforest.study.data.plausibility import warn, without_codes, without_stray_values
 from gpuforest.study.data.samples import tissues_and_patients
+from gpuforest.study.model.measurements import Measurements
 from gpuforest.study.model.platform import Departures
 from gpuforest.study.model.reference import Reference
 
@@ -29,13 +30,17 @@ class Cohort(NamedTuple):
     tissues: pd.Series | None
     patients: pd.Series
     reference: Reference | None
+    measurements: Measurements | None = None
 
     def part(self, rows: np.ndarray) -> "Cohort":
         found = self.departures
         if found is not None:
             found = found._replace(is_far=found.is_far[rows], is_beyond_range=found.is_beyond_range[rows])
         is_seen = {drug: own[rows] for drug, own in self.is_seen.items()}
-        return self._replace(features=self.features.part(rows), departures=found, is_seen=is_seen)
+        measurements = self.measurements and self.measurements.part(rows)
+        return self._replace(
+            features=self.features.part(rows), departures=found, is_seen=is_seen, measurements=measurements
+        )
 
     def duplicates(self) -> list[list[str]]:
         """Found and named on first use, as only scores and calibrations need them."""

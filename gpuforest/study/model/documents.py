@@ -20,8 +20,11 @@ from gpuforest.study.data.metrics import Score
 from gpuforest.study.data.samples import SampleMatch
 from gpuforest.study.data.settings import Settings
 from gpuforest.study.methods import method_named
+from gpuforest.study.methods.ridge.model import Ridge, RidgeInput
 from gpuforest.study.methods.shared.predictors import Predictor
+from gpuforest.study.model.adaptation import Adapted, Line, Original
 from gpuforest.study.model.calibration import Calibration, Cutoffs
+from gpuforest.study.model.correlations import Correlations
 from gpuforest.study.model.curve_answers import CurveCalibration
 from gpuforest.study.model.drug_model import DrugModel
 from gpuforest.study.model.levels import Levels
@@ -33,6 +36,7 @@ from gpuforest.study.model.seen import SeenSamples
 from gpuforest.study.model.tissues import Tissues
 
 _CLASSES = (
+    *(Correlations, Adapted, Original, Line, Ridge, RidgeInput),
     *(Settings, DrugModel, Calibration, Cutoffs, Score, Distribution, Platform, GeneScale, SeenSamples),
     *(Reference, Levels, Tissues, Profiles),
     *(PanelRecords, DrugRecords, ForestRecords, SampleMatch, CurveCalibration, ProbabilityCurve),
@@ -64,7 +68,7 @@ def encode(value: Any) -> Document:
         if isinstance(item, pd.Index):
             return {"type": "names", "at": np.array([names.setdefault(name, len(names)) for name in item], np.int32)}
         own = item._fields if isinstance(item, Score) else [field.name for field in fields(item)]
-        kind = "predictor" if isinstance(item, Predictor) else type(item).__name__
+        kind = "predictor" if isinstance(item, Predictor) and type(item) not in _CLASSES else type(item).__name__
         return {"type": kind, "fields": {name: plain(getattr(item, name)) for name in own}}
 
     return {"root": plain(value), "objects": objects, "names": list(names)}

@@ -1,7 +1,7 @@
 """One drug's calibrated model."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,14 +10,25 @@ from gpuforest.estimators.classes.sample_weights import level_of
 from gpuforest.study.data.classes import ClassBalance, class_names
 from gpuforest.study.data.distribution import Distribution
 from gpuforest.study.data.features import Features
+from gpuforest.study.data.limits import Limits
 from gpuforest.study.data.samples import tissues_of
 from gpuforest.study.data.settings import Settings
-from gpuforest.study.methods.shared.predictors import Predictor
+from gpuforest.study.methods.shared.predictors import Estimates, Predictor
 from gpuforest.study.model.answers import WITHHELD, Answers
-from gpuforest.study.model.calibration import Calibration
+from gpuforest.study.model.calibration import Calibrated, Calibration, Update
 from gpuforest.study.model.curve_answers import CurveCalibration
 from gpuforest.study.model.flags import Flag
 from gpuforest.study.model.records import DrugRecords, NoRecordsError
+
+
+class Known(NamedTuple):
+    """What some samples' measurements tell one drug's model."""
+
+    update: Update
+    responses: np.ndarray  # to this drug, signed; NaN where there is none
+    limits: Limits  # of those
+    estimates: Estimates | None  # the usual ones, if they are worked out already
+    has_compound: np.ndarray | bool  # some screen of its compound was measured
 
 
 @dataclass(eq=False, repr=False)
@@ -172,6 +183,11 @@ class DrugModel:
         levels = level_of(self.settings.response.signed(responses), self.predictor.thresholds)
         return np.where(np.isnan(responses), np.nan, class_names(self.predictor.n_classes)[levels])
 
+    def on_own_scale(self, training_responses: Any) -> Any:
+        """What these would be in the laboratory that recalibrated it."""
+        signed = self.settings.response.signed
+        return signed(self.predictor.on_own_scale(signed(training_responses)))
+
     def percentiles(self, responses: np.ndarray) -> np.ndarray:
         """Place responses among those of the training samples.
 
@@ -195,10 +211,17 @@ class DrugModel:
             found[1, rows] = is_missing.all(axis=1) | (self.predictor.missing_share(is_missing) > self.missing_limit)
         return found[0], found[1]
 
-    def answer(self, features: Features, tissues: np.ndarray) -> Answers:
+    def answer(self, features: Features, tissues: np.ndarray, known: Known | None = None) -> Answers:
         settings, (has_gaps, is_withheld) = self.settings, self.find_gaps(features)
-        estimates = self.predictor.estimate(features, settings.alpha)
-        found, n_classes = self.calibration.apply(estimates, tissues, settings), self.predictor.n_classes
+        estimates = usual = (known and known.estimates) or self.predictor.estimate(features, settings.alpha)
+        if known:
+            estimates = self.calibration.updated(usual, known.update, self.distribution.bounds)
+        found = self.calibration.apply(estimates, tissues, settings, known.update if known else None)
+        thresholds, n_classes = np.full(len(features), self.predictor.thresholds[0]), self.predictor.n_classes
+        if known and len(rows := np.flatnonzero(~np.isnan(known.responses))):
+            self._enter(found, rows, known.responses[rows], known.limits)
+            thresholds[rows], is_withheld[rows] = np.minimum(thresholds[rows], known.limits.high), False
+            estimates = usual.moved_to(np.where(np.isnan(known.responses), estimates.predictions, known.responses))
         prediction, *ends = settings.response.signed(
             np.where(is_withheld, np.nan, [found.predictions, *found.intervals.T])
         )
@@ -211,19 +234,35 @@ class DrugModel:
             call=calls,
             set=sets,
             probability=np.where(is_withheld, np.nan, found.probabilities),
-            threshold=np.full(len(features), self.threshold),
+            threshold=settings.response.signed(thresholds),
             balanced_call=balanced_calls,
             flags=np.full(len(features), sum(flag.bit for flag in self.flags)),
             n_classes=n_classes,
         )
-        if self.curves and estimates.curves is not None:
-            curves = np.where(is_withheld[:, None, None], np.nan, estimates.curves)
+        if known:
+            added = np.where(is_withheld, np.nan, settings.response.signed(estimates.predictions - usual.predictions))
+            answers = answers._replace(from_measured=added).flagged(Flag.MEASURED, ~np.isnan(known.responses))
+            answers = answers.flagged(Flag.COMPOUND_MEASURED, np.isnan(known.responses) & known.has_compound)
+        if self.curves and estimates.curves is not None and usual.curves is not None:
+            # Only the usual band was calibrated on whole curves, so measurements move the curve within it.
+            curves = np.dstack([estimates.curves[..., :1], usual.curves[..., 1:]])
+            curves = np.where(is_withheld[:, None, None], np.nan, curves)
             answers = answers._replace(curves=self.curves.apply(curves, settings.response))
         return (
             answers.flagged(Flag.TISSUE_NOT_CALIBRATED, settings.calibrate_by_tissue & ~found.has_own_tissue)
             .flagged(Flag.MISSING_GENES, has_gaps)
             .flagged(Flag.NOT_PREDICTED, is_withheld)
         )
+
+    def _enter(self, found: Calibrated, rows: np.ndarray, y: np.ndarray, limits: Limits) -> None:
+        """Measurements take the place of these rows. A bound's interval goes on to the end of the training range."""
+        sides, (least, largest) = limits.sides(y), self.distribution.bounds
+        calls = np.where(sides > 0, 0, level_of(y, self.predictor.thresholds))
+        found.predictions[rows], found.probabilities[rows] = y, calls == self.predictor.n_classes - 1
+        found.intervals[rows, 0] = np.where(sides < 0, np.minimum(y, least), limits.clip(y))
+        found.intervals[rows, 1] = np.where(sides > 0, np.maximum(y, largest), limits.clip(y))
+        found.calls[rows] = found.balanced_calls[rows] = calls
+        found.in_set[rows] = calls[:, None] == np.arange(self.predictor.n_classes)
 
     def curve_columns(self, answers: Answers) -> dict[str, np.ndarray]:
         """The IC50s and AUCs of its answers, if they have curves."""

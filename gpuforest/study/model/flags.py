@@ -15,12 +15,15 @@ class Flag(StrEnum):
     UNLOGGED = "unlogged"
     BIASED = "biased"
     ONLY_RELATIVE = "only_relative"
+    WORSE_THAN_MEAN = "worse_than_mean"
     NOT_RECALIBRATED = "not_recalibrated"
     TISSUE_NOT_CALIBRATED = "tissue_not_calibrated"
     MISSING_GENES = "missing_genes"
     NOT_PREDICTED = "not_predicted"
     OUTLYING = "outlying"
     SEEN_IN_FITTING = "seen_in_fitting"
+    MEASURED = "measured"
+    COMPOUND_MEASURED = "compound_measured"
     NO_EFFECTIVE_DRUG = "no_effective_drug"
 
     @property
@@ -41,12 +44,15 @@ MEANINGS = {
     Flag.BIASED: "predictions near the threshold mostly err to one side, so go by the probability and not the class",
     Flag.ONLY_RELATIVE: "'sensitive' only means more so than other samples, perhaps at no usable dose. For IC50s, "
     "fit with --dose-limits",
+    Flag.WORSE_THAN_MEAN: "on the samples that recalibrated it, the model erred more than their own mean response did",
     Flag.NOT_RECALIBRATED: "the drug had too few new samples to be calibrated again, so its coverage may not hold",
     Flag.TISSUE_NOT_CALIBRATED: "the sample's tissue is unknown or too small to calibrate, so all tissues stand in",
     Flag.MISSING_GENES: "the sample lacks a value for some of the drug's genes",
     Flag.NOT_PREDICTED: "the sample lacks too many of the drug's genes for the calibration to hold",
     Flag.OUTLYING: "the sample's features are far from those of the training samples, so do not trust its answers",
     Flag.SEEN_IN_FITTING: "the model was fitted or calibrated on this sample, so its answers flatter the model",
+    Flag.MEASURED: "the drug was measured on this sample, so its row gives that measurement and is never scored",
+    Flag.COMPOUND_MEASURED: "another screen of this compound was measured, so this one is neither scored nor listed",
     Flag.NO_EFFECTIVE_DRUG: "no drug is likely enough to work on this sample",
 }
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from gpuforest.engine.scheduling import host_threads, map_on_host
-from gpuforest.io import name_some
+from gpuforest.io import DoseResponses, name_some
 from gpuforest.study.data.duplicates import Profiles
 from gpuforest.study.data.progress import Progress, no_progress
 from gpuforest.study.data.samples import SampleMatch, tissues_of
@@ -18,9 +18,11 @@ from gpuforest.study.data.settings import Settings
 from gpuforest.study.model import saving
 from gpuforest.study.model.answers import Answers, words_at
 from gpuforest.study.model.cohort import Cohort, admit
+from gpuforest.study.model.correlations import Correlations
 from gpuforest.study.model.drug_model import DrugModel
 from gpuforest.study.model.evidence import Evidence, with_evidence
 from gpuforest.study.model.flags import Flag
+from gpuforest.study.model.new_responses import measurements_of
 from gpuforest.study.model.platform import Platform
 from gpuforest.study.model.records import NoRecordsError
 from gpuforest.study.model.reference import Reference
@@ -63,6 +65,9 @@ class Panel:
     profiles: Profiles | None = None  # part of them too: they tell a seen sample under any id
     records_digest: str | None = None  # of those that it was saved with, even if they were not read
     evidence: Evidence = field(default_factory=dict)  # on the top genes; none from an earlier release
+    correlations: Correlations | None = None  # of the drugs' held-out errors in fitting; none from an earlier release
+    own_correlations: Correlations | None = None  # the same for the samples that recalibrated it, if they were enough
+    seen_at_first: SeenSamples | None = None  # before any recalibration
 
     def __repr__(self) -> str:
         return f"Panel({name_some(self.models)}; {self.settings})"
@@ -106,6 +111,8 @@ class Panel:
         self,
         features: pd.DataFrame,
         *,
+        measured: pd.DataFrame | DoseResponses | None = None,
+        same_screen: bool = False,
         harmonize: pd.DataFrame | None = None,
         samples: pd.DataFrame | None = None,
         id_map: pd.DataFrame | None = None,
@@ -119,6 +126,11 @@ class Panel:
         ----------
         features : DataFrame
             Indexed by sample id. Genes are found by name, and other columns are ignored.
+        measured : DataFrame or DoseResponses, optional
+            These samples' responses to some of the drugs, with any gaps. They improve the other drugs' answers.
+        same_screen : bool, default=False
+            Whether you know that `measured` is from the model's own screen. It then counts in full, and narrows the
+            intervals, even if it has too few samples to show that itself.
         harmonize : DataFrame, optional
             A reference cohort from the features' platform, by which they are mapped onto the training scale.
         samples : DataFrame, optional
@@ -136,14 +148,16 @@ class Panel:
         -------
         DataFrame
             Columns `sample, drug, prediction, lower, upper, class, set, probability, threshold, flags`, sorted by the
-            first two. Under "functional_rf", `ic50, ic50_bound, ic50_lower, ic50_upper, auc` follow.
+            first two. With `measured`, `from_measured` follows: what it added to the prediction. Under
+            "functional_rf", `ic50, ic50_bound, ic50_lower, ic50_upper, auc` do.
 
         Raises
         ------
         TableError
-            If the features lack genes, or are on another scale than in training.
+            If the features lack genes, or are on another scale than in training, or `measured` is in another unit.
         """
         cohort = self.admit(features, harmonize, samples, id_map)
+        cohort = self.with_measured(cohort, measured, same_screen, device, n_jobs)
         return pd.concat(self.predict_blocks(cohort, device, n_jobs, progress), ignore_index=True)
 
     def admit(
@@ -155,6 +169,30 @@ class Panel:
     ) -> Cohort:
         """Check new samples, and raise if the models cannot be trusted on them."""
         return admit(self, features, harmonize, samples, id_map)
+
+    def with_measured(
+        self,
+        cohort: Cohort,
+        measured: pd.DataFrame | DoseResponses | None,
+        same_screen: bool,
+        device: str,
+        n_jobs: int | None,
+    ) -> Cohort:
+        """The cohort, whose answers then follow these measurements, if there are any."""
+        if measured is None:
+            if same_screen:
+                raise ValueError("--same-screen says where the table of --measured is from, so it needs that table.")
+            return cohort
+        return cohort._replace(measurements=measurements_of(self, cohort, measured, same_screen, device, n_jobs))
+
+    def known_correlations(self) -> list[Correlations]:
+        """Those of fitting, and then those of recalibrating. Raises if it has neither."""
+        if found := [own for own in (self.correlations, self.own_correlations) if own]:
+            return found
+        raise ValueError(
+            "This model is from a release that did not keep how the drugs' errors go together. Fit it again, or "
+            "recalibrate it on 20 or more of your own samples."
+        )
 
     def predict_blocks(
         self, cohort: Cohort, device: str, n_jobs: int | None, progress: Progress = no_progress
@@ -191,9 +229,11 @@ class Panel:
     ) -> list[Answers]:
         """Each drug's answers for the cohort."""
         features, tissues = cohort.features, tissues_of(cohort.features.ids, cohort.tissues)
+        known = cohort.measurements.known([self.models[drug] for drug in drugs]) if cohort.measurements else {}
 
         def answer(model: DrugModel) -> Answers:
-            answers = model.answer(features, tissues).flagged(Flag.SEEN_IN_FITTING, cohort.is_seen[model.drug])
+            answers = model.answer(features, tissues, known.get(model.drug))
+            answers = answers.flagged(Flag.SEEN_IN_FITTING, cohort.is_seen[model.drug])
             if cohort.departures is None:
                 return answers
             genes, shares, weights = model.predictor.genes, model.predictor.lone_shares(), np.zeros(len(self.genes))

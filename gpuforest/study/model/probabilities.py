@@ -44,11 +44,11 @@ class ProbabilityCurve:
     def has_offset(self) -> bool:
         return bool(self.coefficients[0, 0])
 
-    def probabilities(self, predictions: np.ndarray, spread: np.ndarray | float) -> np.ndarray:
-        """(samples, classes), from resistant to sensitive. `spread` is the curve's own, unless more is known."""
+    def probabilities(self, predictions: np.ndarray, narrowing: np.ndarray | float = 1) -> np.ndarray:
+        """(samples, classes), from resistant to sensitive. The errors are `narrowing` times their usual size."""
         below = np.empty((len(predictions), len(self.thresholds)))
         for column, (threshold, own) in enumerate(zip(self.thresholds, self.coefficients, strict=True)):
-            logits = (_terms(threshold - predictions, spread) * own).sum(axis=1)
+            logits = (_terms(threshold - predictions, self.spread) * own).sum(axis=1) / narrowing
             shares = 0.5 + (1 - 2 * self.least) * (expit(logits) - 0.5)
             below[:, column] = np.where(logits > 0, shares, np.minimum(shares, np.nextafter(0.5, 0)))  # a tie resists
         return np.diff(np.maximum.accumulate(below, axis=1), prepend=0, append=1)[:, ::-1]
@@ -63,7 +63,7 @@ class ProbabilityCurve:
         return predictions.clip(least[n_below], most[n_below]) if self.coefficients[:, 0].any() else predictions
 
 
-def _terms(gaps: np.ndarray, spread: np.ndarray | float) -> np.ndarray:
+def _terms(gaps: np.ndarray, spread: float) -> np.ndarray:
     distances = gaps / spread
     return np.column_stack([np.ones(len(gaps)), distances.clip(0, _FAR), distances.clip(-_FAR, 0)])
 

@@ -35,10 +35,16 @@ class DrugRecords:
     calibration_samples: pd.Index
     held_out: np.ndarray | None  # the signed predictions that those were scored on
     other_samples: pd.Index  # seen too: for other drugs of a shared model, or in an earlier calibration
+    errors: np.ndarray | None = None  # of the calibration samples, standardised. NaN after a patient's first
 
     @property
     def seen_samples(self) -> pd.Index:
         return self.training_samples.append([self.calibration_samples, self.other_samples]).unique()
+
+
+def one_per_patient(errors: np.ndarray, patients: np.ndarray) -> np.ndarray:
+    """As `DrugRecords.errors`. Replicates would make chance correlations look certain."""
+    return np.where(pd.Index(patients).duplicated(), np.nan, errors.round(3)).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from gpuforest import explain
+from gpuforest.engine.arithmetic import ratio
 from gpuforest.estimators import internals
 from gpuforest.study.data.distribution import rounded_to_groups
 from gpuforest.study.data.features import Features
+from gpuforest.study.methods.ridge.model import RidgeInput
 
 
 class Estimates(NamedTuple):
@@ -24,6 +26,14 @@ class Estimates(NamedTuple):
 
     def take(self, rows: np.ndarray) -> "Estimates":
         return Estimates._make(None if values is None else values[rows] for values in self)
+
+    def moved_to(self, predictions: np.ndarray) -> "Estimates":
+        """The bands go along. A curve moves most at the doses where its band is widest."""
+        shifts, curves = predictions - self.predictions, self.curves
+        if curves is not None:
+            widths = np.abs(curves[..., 2:] - curves[..., 1:2])
+            curves = curves + shifts[:, None, None] * ratio(widths, widths.mean(axis=1, keepdims=True), 1)
+        return self._replace(predictions=predictions, band=self.band + shifts[:, None], curves=curves)
 
 
 @dataclass(eq=False)
@@ -76,6 +86,14 @@ class Predictor(ABC):
         """The part of the `lone_shares` that each row lacks."""
         shares = self.lone_shares()
         return is_missing @ (shares / shares.sum()) if shares is not None and shares.any() else is_missing.mean(axis=1)
+
+    def ridge_input(self, features: Features) -> RidgeInput:
+        """Its genes with their scale, for a ridge that these samples are to teach."""
+        return RidgeInput.of(Features(features.values(self.genes), features.ids, self.genes))
+
+    def on_own_scale(self, training_responses: Any) -> Any:
+        """On that of its predictions and thresholds, which recalibrating changes."""
+        return training_responses
 
     def pooled_forest(self) -> Any:
         """Our own forest, without what tells its training samples apart. Its bands still need rounded responses."""

@@ -1,0 +1,215 @@
+"""What a few measured drugs tell about a new sample's other drugs, and how far to trust them. Responses are signed."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from gpuforest.study.data.features import Features
+from gpuforest.study.data.limits import Limits
+from gpuforest.study.methods.shared.predictors import Estimates
+from gpuforest.study.model.calibration import Update
+from gpuforest.study.model.correlations import Correlations, Weighed, beyond
+from gpuforest.study.model.drug_model import DrugModel, Known
+
+FEWEST_TO_CHECK = 10  # samples. With fewer, each sample's answer depends on its own measurements alone
+
+# In standard deviations of a drug's errors: how far a drug's mean error lies from 0 in the same screen, and in another.
+_SAME_OFFSET, _OTHER_OFFSET = 0.1, 1.0
+_CONFIRMING, _REFUTING = np.log(10), -np.log(1000)  # the logarithms of the odds for the same screen
+_USUAL_SURPRISES = 0.5, 1.2  # the range of their mean, apart from chance
+_LARGEST_ERROR = 3  # that counts in judging a table
+# How much doubtful measurements count. GDSC1 tells most about GDSC2 at 0.4, once its offsets are taken out.
+_WEIGHT_WITH_OFFSET, _WEIGHT_WITHOUT_OFFSET = 0.2, 0.4
+_HARMLESS_SHIFT = 0.3  # standard deviations. An interval makes room for a larger doubtful shift being wrong
+
+_TOO_FEW = "they are too few to show that they are from the model's screen. If they are, give --same-screen"
+_RECALIBRATE = "To learn how your drugs go together, recalibrate the model"
+
+
+class Column(NamedTuple):
+    """One drug's measurements, with an entry for each sample."""
+
+    responses: np.ndarray  # NaN where there is none
+    limits: Limits
+    estimates: Estimates | None = None  # the usual ones. None if the column is already counted for another screen
+    is_usable: np.ndarray | None = None  # the sample has enough genes for those
+
+    @classmethod
+    def of(cls, model: DrugModel, features: Features, responses: np.ndarray, limits: Limits) -> Self:
+        estimates = model.predictor.estimate(features, model.settings.alpha)
+        return cls(responses, limits, estimates, ~model.find_gaps(features)[1])
+
+    def part(self, rows: np.ndarray) -> "Column":
+        if self.estimates is None or self.is_usable is None:
+            return Column(self.responses[rows], self.limits)
+        return Column(self.responses[rows], self.limits, self.estimates.take(rows), self.is_usable[rows])
+
+
+class _Source(NamedTuple):
+    """Measurements as one set of correlations reads them."""
+
+    correlations: Correlations
+    drugs: pd.Index
+    weighed: Weighed
+    is_trusted: bool
+
+    def serves(self, drugs: pd.Index) -> np.ndarray:
+        """(samples, drugs)."""
+        return np.outer(self.weighed.weights.any(axis=1), drugs.isin(self.correlations.drugs))
+
+
+class Measurements(NamedTuple):
+    """Some new samples' responses to some of a panel's drugs."""
+
+    columns: dict[str, Column]
+    compounds: dict[str, str]  # of those drugs
+    sources: list[_Source]  # a later one overrides an earlier
+    doubt: str | None  # why they do not count in full
+
+    @classmethod
+    def of(
+        cls,
+        models: Mapping[str, DrugModel],
+        columns: dict[str, Column],
+        is_new: np.ndarray,
+        correlations: Sequence[Correlations],
+        is_vouched: bool,
+    ) -> Self:
+        """`is_new` marks the unseen samples. The last of `correlations` are of the screen that may be trusted."""
+        found = {drug: _errors(models[drug], own) for drug, own in columns.items() if own.estimates is not None}
+        errors, sides = (pd.DataFrame({drug: own[part] for drug, own in found.items()}) for part in (0, 1))
+
+        def known_to(own: Correlations) -> tuple[pd.Index, np.ndarray, np.ndarray]:
+            drugs = errors.columns[errors.columns.isin(own.drugs)]
+            return drugs, errors[drugs].to_numpy(float), sides[drugs].to_numpy(int)
+
+        own = correlations[-1]
+        drugs, *table = known_to(own)
+        weighed = own.weigh(drugs, *table)
+        doubt = _doubt(own, drugs, table[0][is_new], table[1][is_new], weighed.surprises[is_new], is_vouched)
+        sources = [] if doubt else [_Source(own, drugs, weighed, True)]
+        if doubt or len(correlations) > 1:
+            sources.insert(0, _doubted(correlations[0], *known_to(correlations[0]), is_new))
+        return cls(columns, {drug: models[drug].compound for drug in columns}, sources, doubt)
+
+    @property
+    def verdict(self) -> str:
+        if self.doubt is None:
+            return "The measurements count in full, as those of the model's own screen do."
+        return f"The measurements count only in part, and no interval narrows: {self.doubt}."
+
+    def part(self, rows: np.ndarray) -> "Measurements":
+        sources = [own._replace(weighed=Weighed._make(table[rows] for table in own.weighed)) for own in self.sources]
+        return self._replace(columns={drug: own.part(rows) for drug, own in self.columns.items()}, sources=sources)
+
+    def known(self, models: Sequence[DrugModel]) -> dict[str, Known]:
+        """What they say to each of these models."""
+        drugs, n_samples = pd.Index([model.drug for model in models]), len(self.sources[0].weighed.errors)
+        shifts, variances = np.zeros((n_samples, len(drugs))), np.ones((n_samples, len(drugs)))
+        for source in self.sources:
+            rows, places = (np.flatnonzero(source.serves(drugs).any(axis=axis)) for axis in (1, 0))
+            weighed = Weighed._make(table[rows] for table in source.weighed)
+            means, left = source.correlations.condition(source.drugs, weighed, drugs[places])
+            shifts[np.ix_(rows, places)] = means
+            variances[np.ix_(rows, places)] = left if source.is_trusted else 1 + (means**2 - _HARMLESS_SHIFT**2).clip(0)
+        # Rounded, as the last bits from BLAS depend on the other rows.
+        updates = map(Update, shifts.round(6).T, np.sqrt(variances).round(6).T)
+        nothing, has_compound = Column(np.full(n_samples, np.nan), Limits()), {}
+        for drug, compound in self.compounds.items():
+            has_compound[compound] = has_compound.get(compound, False) | ~np.isnan(self.columns[drug].responses)
+        return {
+            model.drug: Known(
+                update, *self.columns.get(model.drug, nothing)[:3], has_compound.get(model.compound, False)
+            )
+            for model, update in zip(models, updates, strict=True)
+        }
+
+    def parts(self, drug: str) -> pd.Series:
+        """For the first sample, what each measured drug adds to this one's error, in its standard deviations."""
+        for source in reversed(self.sources):
+            if source.serves(pd.Index([drug]))[0, 0]:
+                parts = pd.Series(source.correlations.parts(source.drugs, source.weighed, drug)[0], source.drugs)
+                return parts[source.weighed.weights[0] > 0]
+        return pd.Series(dtype=float)
+
+
+def correlations_of(models: Iterable[DrugModel]) -> Correlations:
+    """Of models that were just fitted."""
+    records = {model.drug: model.records for model in models if model.records}
+    errors = {drug: pd.Series(own.errors, own.calibration_samples) for drug, own in sorted(records.items())}
+    return Correlations.of(pd.DataFrame(errors))
+
+
+def _errors(model: DrugModel, column: Column) -> tuple[np.ndarray, np.ndarray]:
+    """In standard deviations; and 1 or -1 where the true error may be higher or lower."""
+    (responses, limits, estimates, is_usable), (least, largest) = column, model.distribution.bounds
+    assert estimates is not None and is_usable is not None
+    sides, responses = limits.sides(responses), limits.clip(responses)
+    # A model that learnt from responses with the same bound predicts that bound for all that lies beyond it.
+    is_at_end = ((sides > 0) & (responses >= largest)) | ((sides < 0) & (responses <= least))
+    responses = np.where(is_at_end, responses.clip(least, largest), responses)
+    return np.where(is_usable, model.calibration.errors(estimates, responses), np.nan), sides * ~is_at_end
+
+
+def _offsets(errors: np.ndarray, sides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each drug's mean error, which a wild one hardly moves; and how many exact errors its own are worth."""
+    offsets, is_bound = np.zeros(errors.shape[1]), (sides != 0) & ~np.isnan(errors)
+    for _ in range(6):
+        gaps, worth = errors - offsets, 1.0 * ~np.isnan(errors)
+        gaps[is_bound], variances = beyond(gaps[is_bound], sides[is_bound])
+        worth[is_bound] -= variances
+        totals = worth.sum(axis=0).clip(1e-3)
+        offsets += np.nansum(gaps.clip(-_LARGEST_ERROR, _LARGEST_ERROR), axis=0) / totals.clip(1)
+    return offsets, totals
+
+
+def _doubt(
+    correlations: Correlations,
+    drugs: pd.Index,
+    errors: np.ndarray,
+    sides: np.ndarray,
+    surprises: np.ndarray,
+    is_vouched: bool,
+) -> str | None:
+    """Why the errors of the unseen samples do not show that they are from the screen of these correlations."""
+    is_known = ~np.isnan(errors)
+    if is_known.any(axis=1).sum() < FEWEST_TO_CHECK:
+        return None if is_vouched else _TOO_FEW
+    (offsets, worth), overlaps = _offsets(errors, sides), 1.0 * is_known.T @ is_known
+    scales = np.sqrt(np.diag(overlaps).clip(1) * worth)
+    by_chance = correlations.matrix(drugs) * overlaps / np.outer(scales, scales)
+    same = np.diag(_SAME_OFFSET**2 + 1 / correlations.of_drugs(drugs)[2])
+    if not (is_checked := is_known.any(axis=0)).all():
+        offsets, by_chance, same = (
+            offsets[is_checked],
+            *(own[np.ix_(is_checked, is_checked)] for own in (by_chance, same)),
+        )
+    odds = _log_density(offsets, by_chance + same) - _log_density(
+        offsets, by_chance + _OTHER_OFFSET**2 * np.eye(len(same))
+    )
+    if odds < _REFUTING:
+        return f"they lie above or below the predictions, as those of another screen do. {_RECALIBRATE}"
+    if len(surprises := surprises[~np.isnan(surprises)].clip(max=_LARGEST_ERROR**2)):
+        (least, most), chance = _USUAL_SURPRISES, 3 * np.sqrt(2 / len(surprises))
+        if not least - chance < surprises.mean() < most + chance:
+            return f"they do not scatter as those of the model's screen did. {_RECALIBRATE}"
+    return None if is_vouched or odds > _CONFIRMING else _TOO_FEW
+
+
+def _log_density(values: np.ndarray, covariance: np.ndarray) -> float:
+    return -float(values @ np.linalg.solve(covariance, values) + np.linalg.slogdet(covariance)[1]) / 2
+
+
+def _doubted(
+    correlations: Correlations, drugs: pd.Index, errors: np.ndarray, sides: np.ndarray, is_new: np.ndarray
+) -> _Source:
+    """A drug with enough samples first loses its offset, and any spread beyond the usual."""
+    counts = np.sum(~np.isnan(errors[is_new]), axis=0)
+    is_checked = counts >= FEWEST_TO_CHECK
+    errors = errors - is_checked * _offsets(errors[is_new], sides[is_new])[0]
+    squares = np.nansum((errors**2 * (sides == 0))[is_new].clip(max=(2 * _LARGEST_ERROR) ** 2), axis=0)
+    weighed = correlations.weigh(drugs, errors / np.sqrt(is_checked * squares / counts.clip(1)).clip(1), sides)
+    weights = np.where(is_checked, _WEIGHT_WITHOUT_OFFSET, _WEIGHT_WITH_OFFSET)
+    return _Source(correlations, drugs, weighed._replace(errors=weights * weighed.errors), False)

@@ -1,0 +1,160 @@
+"""The responses of a panel's new samples: matched to its drugs, and checked against its unit."""
+
+import logging
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gpuforest.io import DoseResponses, TableError, name_some, numeric_table, source_of
+from gpuforest.io.frames import count
+from gpuforest.study.data import metrics
+from gpuforest.study.data.advice import has_none_of
+from gpuforest.study.data.curves import DrugCurves, curves_and_means
+from gpuforest.study.data.limits import stated_limits
+from gpuforest.study.data.plausibility import HIGHEST_FRACTION, check_threshold, warn, without_stray_values
+from gpuforest.study.data.samples import SampleMatch, match_samples
+from gpuforest.study.model.cohort import Cohort
+from gpuforest.study.model.drug_model import DrugModel
+from gpuforest.study.model.measurements import Column, Measurements
+
+if TYPE_CHECKING:
+    from gpuforest.study.model.panel import Panel
+
+_FEWEST_TO_JUDGE = 10
+_MOST_OFFSET = 3  # standard deviations of the training responses. Nanomolar for micromolar gives about 4
+_MOST_STRETCH = 5
+_OPPOSED = -4  # standard errors of a correlation
+_FAR = 4  # times the held-out errors' size. Most of a few responses never lie so far from their predictions
+_FEWEST_TO_AGREE = 3
+
+
+class _Pairs(NamedTuple):
+    model: DrugModel
+    truth: np.ndarray
+    predicted: np.ndarray
+    has_bounds: bool
+
+
+class NewResponses:
+    """New samples with their responses."""
+
+    def __init__(self, panel: "Panel", cohort: Cohort, responses: pd.DataFrame | DoseResponses) -> None:
+        measure = panel.settings.response
+        warnings: list[str] = []
+        self.curves: dict[str, DrugCurves] = {}
+        if isinstance(responses, DoseResponses):
+            self.curves, responses = curves_and_means(without_stray_values(responses, measure, warnings), measure.name)
+        self.panel = panel
+        responses = without_stray_values(numeric_table(responses, "the responses table"), measure, warnings)
+        limits = stated_limits(responses, measure, None)
+        self.responses = responses = measure.modelled(responses)
+        self.match: SampleMatch = replace(match_samples(cohort.to_frame(), responses), warnings=warnings)
+        self.columns = {
+            drug: name
+            for drug, model in panel.models.items()
+            if (name := drug if drug in responses else model.compound) in responses
+        }
+        if not self.columns:
+            raise has_none_of(responses, "the model's drugs", panel.models)
+        if measure.is_share_alive:
+            for drug, name in self.columns.items():
+                check_threshold(panel.models[drug].threshold, measure, responses, [name])
+        self.limits = {  # of these measurements, which need not be those of training
+            drug: limits[name].with_piles(measure.signed(responses[name].dropna().to_numpy()), measure)
+            for drug, name in self.columns.items()
+        }
+        self.is_matched = cohort.features.ids.isin(self.match.matched)
+        aligned = responses.reindex(cohort.features.ids)
+        # By drug, for each sample of the cohort: its response, or NaN. `unseen` lacks those that the model has seen.
+        self.given = {drug: np.where(self.is_matched, aligned[name], np.nan) for drug, name in self.columns.items()}
+        self.unseen = {drug: np.where(cohort.is_seen[drug], np.nan, own) for drug, own in self.given.items()}
+
+    def check_unit(self, predictions: dict[str, np.ndarray]) -> None:
+        """Raise if most drugs' responses are plainly not what the model predicts. A poor model passes."""
+        pairs, signed = {}, self.panel.settings.response.signed
+        for drug, predicted in predictions.items():
+            rows = ~np.isnan(self.given[drug] + predicted)
+            truth, predicted = self.given[drug][rows], predicted[rows]
+            sides = self.limits[drug].sides(signed(truth))
+            is_met = sides * signed(predicted - truth) > 0  # a prediction beyond a bound has no error
+            pairs[drug] = _Pairs(self.panel.models[drug], np.where(is_met, predicted, truth), predicted, sides.any())
+        problems = {drug: _unit_problem(*own) for drug, own in pairs.items() if len(own.truth) >= _FEWEST_TO_JUDGE}
+        problems = _problems_together([own for own in pairs.values() if len(own.truth)], not problems) or problems
+        odd = [drug for drug, problem in problems.items() if problem]
+        if 2 * len(odd) > len(problems):
+            raise TableError(
+                f"The responses of {name_some(odd, 3)} in {source_of(self.responses)} do not look like the model's "
+                f"measure, {self.panel.settings.measure}: for {odd[0]!r}, they {problems[odd[0]]}. Convert them to "
+                "the unit and direction of training, or fit a model on responses like these."
+            )
+
+
+def _unit_problem(model: DrugModel, truth: np.ndarray, predicted: np.ndarray, has_bounds: bool) -> str | None:
+    if metrics.pcc(truth, predicted) * np.sqrt(len(truth) - 3) < _OPPOSED:
+        return "fall as the predictions rise"
+    measure, deviation = model.settings.response, model.distribution.deviation
+    if measure.is_share_alive or not deviation:  # a viability's range is checked by itself
+        return None
+    is_shifted = abs(np.median(truth - predicted)) > _MOST_OFFSET * deviation
+    is_squeezed = not has_bounds and _MOST_STRETCH * truth.std() < deviation and truth.std() < predicted.std() / 2
+    if is_shifted or is_squeezed or truth.std() > _MOST_STRETCH * deviation:
+        return _spans(model, truth)
+    return None
+
+
+def _spans(model: DrugModel, truth: np.ndarray) -> str:
+    least, largest = sorted(model.settings.response.signed(model.distribution.bounds))
+    return f"span {truth.min():.3g} to {truth.max():.3g}, against {least:.3g} to {largest:.3g} in training"
+
+
+def _problems_together(pairs: list[_Pairs], are_few: bool) -> dict[str, str | None]:
+    """What only all the drugs together show, also for one sample. One wild response among several passes."""
+    if not pairs:
+        return {}
+    truth, predicted = (np.concatenate([own[part] for own in pairs]) for part in (1, 2))
+    measure, may_agree = pairs[0].model.settings.response, len(truth) >= _FEWEST_TO_AGREE
+    if may_agree and 100 in measure.natural_bounds and truth.max() <= HIGHEST_FRACTION < np.median(predicted) / 10:
+        return {own.model.drug: "look like fractions, and the model's are percentages" for own in pairs}
+    far = []
+    for model, own, expected, _ in pairs if are_few else ():
+        least, largest = sorted(measure.signed(model.distribution.bounds))
+        is_unheard_of = (own < least) | (own > largest)
+        far.append(
+            np.sum((np.abs(own - expected) > _FAR * model.calibration.curve.spread) & (may_agree | is_unheard_of))
+        )
+    if 2 * sum(far) <= len(truth):
+        return {}
+    return {own.model.drug: _spans(own.model, own.truth) for own, n_far in zip(pairs, far, strict=True) if n_far}
+
+
+def measurements_of(
+    panel: "Panel",
+    cohort: Cohort,
+    measured: pd.DataFrame | DoseResponses,
+    same_screen: bool,
+    device: str,
+    n_jobs: int | None,
+) -> Measurements:
+    """Says how much they count, and why."""
+    correlations, table = panel.known_correlations(), NewResponses(panel, cohort, measured)
+    signed, source = panel.settings.response.signed, source_of(table.responses)
+    columns = {drug: Column(signed(own), table.limits[drug]) for drug, own in table.given.items()}
+    # A column that is named after a compound counts once, for the screen of it that the model knows best.
+    ordered = sorted(columns, key=lambda drug: (drug == table.columns[drug], panel.models[drug].calibration.n_samples))
+    drugs = sorted({table.columns[drug]: drug for drug in ordered}.values())
+
+    def with_estimates(model: DrugModel) -> Column:
+        return Column.of(model, cohort.features, *columns[model.drug][:2])
+
+    columns |= zip(drugs, panel.map_models(with_estimates, drugs, device, n_jobs, lambda done: None), strict=True)
+    table.check_unit({drug: signed(own.estimates.predictions) for drug, own in columns.items() if own.estimates})
+    is_new = ~np.any([cohort.is_seen[drug] for drug in drugs], axis=0)
+    found = Measurements.of(panel.models, columns, is_new, correlations, same_screen or bool(panel.own_correlations))
+    if unknown := [name for name in table.responses if name not in {*table.columns.values()}]:
+        warn(None, f"The model does not have {name_some(unknown)} of {source}, so those measurements are not used.")
+    if strangers := table.match.responses_only:
+        warn(None, f"{source} has {count(len(strangers), 'sample')} without features: {name_some(strangers, 3)}.")
+    logging.getLogger("gpuforest.io").log(logging.WARNING if found.doubt else logging.INFO, "%s", found.verdict)
+    return found
