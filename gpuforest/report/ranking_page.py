@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gpuforest.io import DoseResponses
 from gpuforest.report.page import write_page
 from gpuforest.report.words import Units
 from gpuforest.study import Panel
@@ -22,6 +23,7 @@ _FEWEST_ROWS = 8  # a shorter list is followed by the next best drugs
 _PRINTED_ROWS = 12  # less one for each warning
 _MOST_ROWS = 20_000  # of the whole page, which a browser must still open
 _GENES = 3
+_WARNINGS = SAMPLE_FLAGS - {Flag.MEASURED}
 
 
 def write_ranking(
@@ -34,6 +36,8 @@ def write_ranking(
     min_probability: float | None = None,
     every_drug: bool = False,
     targets: pd.Series | None = None,
+    measured: pd.DataFrame | DoseResponses | None = None,
+    same_screen: bool = False,
     samples: pd.DataFrame | None = None,
     device: str = "auto",
     n_jobs: int | None = None,
@@ -55,7 +59,7 @@ def write_ranking(
         What each drug acts on, as `read_targets` gives it.
     samples : DataFrame, optional
         As in `Panel.predict`. The page shows its columns `name` and `tissue`.
-    device, n_jobs
+    measured, same_screen, device, n_jobs
         As in `Panel.predict`.
     **options
         The other keywords of `Panel.predict` that describe the samples, such as `harmonize`.
@@ -77,6 +81,7 @@ def write_ranking(
     rule = ListRule.for_panel(panel, by, listing, min_probability)
     known = targets_of(panel, targets)
     cohort = panel.admit(features, samples=samples, **options)
+    cohort = panel.with_measured(cohort, measured, same_screen, device, n_jobs)
     blocks = (rank_predictions(panel, own, rule, True) for own in panel.predict_blocks(cohort, device, n_jobs))
     write_sheets((with_targets(own, known) for own in blocks), path, panel, cohort, rule, every_drug, samples)
 
@@ -136,6 +141,6 @@ def _sheet(rows: list[dict[str, Any]], sign: int) -> dict[str, Any]:
         "n_printed": _PRINTED_ROWS - min(len(flags), _PRINTED_ROWS // 2),
         "n_listed": len(listed),
         "n_expected": sum(listed),
-        "warnings": [flag for flag in flags if flag in general or flag in SAMPLE_FLAGS],
-        "footnotes": [flag for flag in flags if flag not in general and flag not in SAMPLE_FLAGS],
+        "warnings": [flag for flag in flags if flag in general or flag in _WARNINGS],
+        "footnotes": [flag for flag in flags if flag not in general and flag not in _WARNINGS],
     }

@@ -81,7 +81,7 @@ def test_a_model_keeps_to_the_genes_of_the_users_platform(fit, features, respons
 def test_recalibration_restores_coverage_and_remembers_the_platform(panel, new, screen, tmp_path):
     shifted, theirs = elsewhere(new), 0.25 + screen.responses.iloc[:, :3]
     before = evaluate(panel, shifted[300:], theirs, harmonize=shifted)
-    recalibrate(panel, shifted[:300], theirs, harmonize=shifted).save(tmp_path / "ours.gpf")
+    recalibrate(panel, shifted[:300], theirs, adapt=False, harmonize=shifted).save(tmp_path / "ours.gpf")
     ours = Panel.load(tmp_path / "ours.gpf")
     after = evaluate(ours, shifted, theirs)
     assert mean_score(before, "coverage") < 0.8

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from gpuforest.conformal import minimum_calibration_size
 from gpuforest.io import DoseResponses, TableError
 from gpuforest.study.applying.adapting import Sample, adapted, with_bounds_drawn
-from gpuforest.study.data.curves import DrugCurves, curves_and_means
+from gpuforest.study.data.curves import DrugCurves
 from gpuforest.study.data.metrics import gain_over, mean_of_others
 from gpuforest.study.data.progress import Progress, no_progress
 from gpuforest.study.data.samples import tissues_of
@@ -90,7 +90,6 @@ def recalibrate(
     cohort, fewest = start.admit(features, harmonize, samples, id_map), minimum_calibration_size(settings.alpha)
     table, ids, signed = NewResponses(start, cohort, responses), cohort.features.ids, settings.response.signed
     tissues, patients = tissues_of(ids, cohort.tissues), PatientOrder(ids, cohort.groups(), settings.seed).places
-    all_curves = curves_and_means(responses, settings.measure)[0] if isinstance(responses, DoseResponses) else {}
 
     given = {}
     for drug, truth in table.unseen.items():
@@ -107,7 +106,7 @@ def recalibrate(
         return dict(zip(given, found, strict=True))
 
     def renewed(model: DrugModel) -> tuple[DrugModel, pd.Series]:
-        sample, curves = given[model.drug], all_curves.get(table.columns[model.drug])
+        sample, curves = given[model.drug], table.curves.get(table.columns[model.drug])
         original = _original(panel.models[model.drug]) if adapt else None
         return _renewed(model, original, estimates[model.drug].take(sample.rows), sample, tissues[sample.rows], curves)
 
