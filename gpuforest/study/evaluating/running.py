@@ -170,7 +170,7 @@ def _describe(method: Method, first: Settings) -> dict[str, Any]:
 
 def _test(context: Context, tasks: list[Task]) -> list[Part]:
     fitted = list(zip(tasks, fit_models(context, tasks), strict=True))
-    return map_on_host(lambda pair: _part(context.screen, {}, *pair), fitted, context.device, context.n_jobs)
+    return map_on_host(partial(_part, context.screen, {}), fitted, context.device, context.n_jobs)
 
 
 def _test_rounds(
@@ -181,15 +181,15 @@ def _test_rounds(
     for position, task in enumerate(tasks):
         rounds.setdefault((task.method.name, task.test.tobytes()), []).append(position)
     for positions in rounds.values():
-        own, fitted = [tasks[position] for position in positions], {}
-        for places, batch in run(fit_models, screen, own):
-            fitted |= dict(zip(places, batch, strict=True))
-        pairs = [(task, fitted[place]) for place, task in enumerate(own)]
-        test = partial(_part, screen, measure_suggested(screen, pairs, n_suggested))
-        yield positions, map_on_host(lambda pair, test=test: test(*pair), pairs, device, n_jobs)
+        batches = run(fit_models, screen, own := [tasks[position] for position in positions])
+        found = {place: models for places, batch in batches for place, models in zip(places, batch, strict=True)}
+        fitted = [(task, found[place]) for place, task in enumerate(own)]
+        test = partial(_part, screen, measure_suggested(screen, fitted, n_suggested))
+        yield positions, map_on_host(test, fitted, device, n_jobs)
 
 
-def _part(screen: Screen, known: dict[str, Known], task: Task, models: list[DrugModel]) -> Part:
+def _part(screen: Screen, known: dict[str, Known], fitted: tuple[Task, list[DrugModel]]) -> Part:
+    task, models = fitted
     features = screen.features.shared("test", task.test.tobytes(), partial(screen.features.part, task.test))
     tissues, tested = tissues_of(features.ids, screen.tissues), []
     for model in models:

@@ -116,7 +116,8 @@ class Measurements(NamedTuple):
             variances[np.ix_(rows, places)] = left if source.is_trusted else 1 + (means**2 - _HARMLESS_SHIFT**2).clip(0)
         # Rounded, as the last bits from BLAS depend on the other rows.
         updates = map(Update, shifts.round(6).T, np.sqrt(variances).round(6).T)
-        nothing, has_compound = Column(np.full(n_samples, np.nan), Limits()), {}
+        nothing = Column(np.full(n_samples, np.nan), Limits())
+        has_compound: dict[str, np.ndarray] = {}
         for drug, compound in self.compounds.items():
             has_compound[compound] = has_compound.get(compound, False) | ~np.isnan(self.columns[drug].responses)
         return {

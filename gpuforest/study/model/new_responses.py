@@ -59,8 +59,9 @@ class NewResponses:
         if not self.columns:
             raise has_none_of(responses, "the model's drugs", panel.models)
         if measure.is_share_alive:
-            for drug, name in self.columns.items():
-                check_threshold(panel.models[drug].threshold, measure, responses, [name])
+            names = list(dict.fromkeys(self.columns.values()))  # together, as one drug may leave 1% of a sample alive
+            for threshold in {panel.models[drug].threshold for drug in self.columns}:
+                check_threshold(threshold, measure, responses, names)
         self.limits = {  # of these measurements, which need not be those of training
             drug: limits[name].with_piles(measure.signed(responses[name].dropna().to_numpy()), measure)
             for drug, name in self.columns.items()
@@ -79,7 +80,7 @@ class NewResponses:
             truth, predicted = self.given[drug][rows], predicted[rows]
             sides = self.limits[drug].sides(signed(truth))
             is_met = sides * signed(predicted - truth) > 0  # a prediction beyond a bound has no error
-            pairs[drug] = _Pairs(self.panel.models[drug], np.where(is_met, predicted, truth), predicted, sides.any())
+            pairs[drug] = _Pairs(self.panel.models[drug], np.where(is_met, predicted, truth), predicted, any(sides))
         problems = {drug: _unit_problem(*own) for drug, own in pairs.items() if len(own.truth) >= _FEWEST_TO_JUDGE}
         problems = _problems_together([own for own in pairs.values() if len(own.truth)], not problems) or problems
         odd = [drug for drug, problem in problems.items() if problem]

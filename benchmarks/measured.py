@@ -1,0 +1,165 @@
+"""What a laboratory's own measurements add to a GDSC2 model: --measured, suggest and recalibrate, and their times.
+
+python -m benchmarks.measured FOLDER [--folds 3] [--only measured recalibrate times] [--models FOLDER]
+"""
+
+import argparse
+import logging
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import KFold
+
+from gpuforest.study import Panel, fit_panel, recalibrate, suggest
+from gpuforest.study.data.metrics import calibration_error
+
+_COUNTS = 1, 3, 10, 50
+_OWN_LINES, _FEWEST_SHARED = 40, 700
+_WILD = 7  # on the scale of ln IC50: a thousandfold slip
+
+Record = dict[str, Any]
+
+
+def scores(answers: pd.DataFrame, truth: pd.DataFrame, usual: pd.DataFrame | None = None) -> Record:
+    """Of the rows that were not measured. Gains are over the `usual` answers, on the same rows."""
+    rows = answers.join(truth.stack().rename("truth"), on=["sample", "drug"])
+    rows = rows.assign(usual=np.nan if usual is None else usual["prediction"])
+    rows = rows[rows["truth"].notna() & ~rows["flags"].str.contains("measured")]
+    true, new, old = (
+        rows.pivot(index="sample", columns="drug", values=own) for own in ("truth", "prediction", "usual")
+    )
+    works = (rows["truth"] < rows["threshold"]).to_numpy()
+    found = {
+        "pcc": new.corrwith(true).mean(),
+        "r2": (1 - ((new - true) ** 2).mean() / true.var(ddof=0)).mean(),
+        "worst_bias": np.exp((new - true).mean().abs().max()),
+        "coverage": rows["truth"].between(rows["lower"], rows["upper"]).mean(),
+        "set_coverage": np.where(works, *(rows["set"].str.contains(own) for own in ("sensitive", "resistant"))).mean(),
+        "width": (rows["upper"] - rows["lower"]).mean(),
+        "calibration_error": calibration_error(works, rows["probability"].to_numpy()),
+    }
+    if usual is None:
+        return found
+
+    def specific(table: pd.DataFrame) -> pd.DataFrame:
+        centred = table - true.mean()
+        return centred.sub(centred.mean(axis=1), axis=0)
+
+    gains = {
+        "gain": found["pcc"] - old.corrwith(true).mean(),
+        "drug_specific_gain": (specific(new).corrwith(specific(true)) - specific(old).corrwith(specific(true))).mean(),
+    }
+    return gains | {name: own for name, own in found.items() if name not in ("r2", "worst_bias")}
+
+
+def one_by_one(panel: Panel, features: pd.DataFrame, measured: pd.DataFrame) -> pd.DataFrame:
+    """Tables of nine samples give each the answer that it would get alone."""
+    parts = [features[start : start + 9] for start in range(0, len(features), 9)]
+    return pd.concat([panel.predict(own, measured=measured.reindex(own.index)) for own in parts], ignore_index=True)
+
+
+def with_measured(panel: Panel, features: pd.DataFrame, gdsc2: pd.DataFrame, gdsc1: pd.DataFrame) -> Iterator[Record]:
+    usual, random = panel.predict(features), np.random.default_rng(0)
+    yield {"screen": "none", "drugs": "none", "count": 0} | scores(usual, gdsc2, usual)
+    for screen, table in ("GDSC2", gdsc2.loc[features.index]), ("GDSC1", gdsc1.reindex(features.index)):
+        for count in _COUNTS:
+            best = table[suggest(panel, count, drugs=list(table))["drug"]]
+            slips = (
+                _WILD * random.choice([-1, 1], (len(best), 1)) * np.eye(count)[random.integers(count, size=len(best))]
+            )
+            whole, alone = partial(panel.predict, features), partial(one_by_one, panel, features)
+            cases = {"suggested": (whole, best), "random": (whole, table.sample(count, axis=1, random_state=random))}
+            cases |= {"suggested, one wild": (whole, best + slips)} if count > 1 else {}
+            cases |= {"suggested, each sample alone": (alone, best)} if count in (3, 10) else {}
+            for drugs, (predict, measured) in cases.items():
+                yield {"screen": screen, "drugs": drugs, "count": count} | scores(
+                    predict(measured=measured), gdsc2, usual
+                )
+
+
+def recalibrated(panel: Panel, features: pd.DataFrame, gdsc1: pd.DataFrame) -> Iterator[Record]:
+    features = features[features.index.isin(gdsc1.index)]
+    own = features.sample(_OWN_LINES, random_state=0)
+    rest, ours = features.drop(own.index), recalibrate(panel, own, gdsc1)
+    alone = fit_panel(own, gdsc1, measure="ln_ic50")
+    for name, model in {"unadapted": panel, "the own lines alone": alone, "recalibrated": ours}.items():
+        yield {"model": name} | scores(model.predict(rest), gdsc1)
+    for count in 3, 10:
+        answers = ours.predict(rest, measured=gdsc1[suggest(ours, count)["drug"]].loc[rest.index])
+        yield {"model": f"recalibrated, {count} measured"} | scores(answers, gdsc1)
+
+
+def cpu_seconds(call: Callable[[], Any]) -> float:
+    def once() -> float:
+        start = time.process_time()
+        call()
+        return time.process_time() - start
+
+    return min(once() for _ in range(3))
+
+
+def times(panel: Panel, features: pd.DataFrame, gdsc2: pd.DataFrame) -> Iterator[Record]:
+    random = np.random.default_rng(0)
+    for size in 1, 1000:
+        rows, names = np.arange(size) % len(features), [f"new{row}" for row in range(size)]
+        new, truth = (table.loc[features.index[rows]].set_axis(names) for table in (features, gdsc2))
+        tables = {"predict": None, "3 drugs": truth[suggest(panel, 3)["drug"]].fillna(0)}
+        tables |= {
+            f"all drugs, {share:.0%} gaps": truth.mask(random.random(truth.shape) < share) for share in (0.1, 0.9)
+        }
+        usual = None
+        for case, measured in tables.items():
+            seconds = cpu_seconds(partial(panel.predict, new, measured=measured, n_jobs=1))
+            usual = usual or seconds
+            yield {"case": case, "samples": size, "seconds": seconds, "ratio": seconds / usual}
+    for size in _OWN_LINES, 1000:
+        seconds = cpu_seconds(
+            partial(recalibrate, panel, new[:size] + random.normal(0, 0.1, new[:size].shape), truth, n_jobs=1)
+        )
+        yield {"case": "recalibrate", "samples": size, "seconds": seconds}
+    yield {"case": "suggest 10", "samples": 0, "seconds": cpu_seconds(partial(suggest, panel, 10))}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path, help="holds gdsc/")
+    parser.add_argument("--folds", type=int, default=5, help="how many of the five folds to run")
+    parser.add_argument("--only", nargs="+", default=(parts := ["measured", "recalibrate", "times"]), choices=parts)
+    parser.add_argument("--models", type=Path, metavar="FOLDER", help="keeps the fitted models for another run")
+    options = parser.parse_args()
+    logging.getLogger("gpuforest.io").setLevel(logging.ERROR)
+    features, gdsc2, gdsc1 = (
+        pd.read_csv(options.folder / f"gdsc/{name}.csv.gz", index_col=0).rename(index=str).sort_index()
+        for name in ("expression", "gdsc2_ln_ic50", "gdsc1_v17_ln_ic50")
+    )
+    features = features[features.index.isin(gdsc2.index)]
+    gdsc1 = gdsc1.loc[:, gdsc1.columns.isin(gdsc2.columns) & (gdsc1.count() >= _FEWEST_SHARED)]
+    found: dict[str, list[Record]] = {name: [] for name in options.only}
+    for fold, (train, test) in enumerate(list(KFold(5, shuffle=True, random_state=0).split(features))[: options.folds]):
+        path = options.models and options.models / f"{fold}.gpf"
+        if path and path.exists():
+            panel = Panel.load(path, records=False)
+        else:
+            panel = fit_panel(features.iloc[train], gdsc2, measure="ln_ic50")
+            if path:
+                panel.save(path, records=False)
+        runs = {
+            "measured": with_measured(panel, features.iloc[test], gdsc2, gdsc1),
+            "recalibrate": recalibrated(panel, features.iloc[test], gdsc1),
+            "times": times(panel, features.iloc[test], gdsc2) if fold == 0 else (),
+        }
+        for name, records in found.items():
+            records.extend(runs[name])
+    print(f"{len(gdsc2.columns)} drugs, of which GDSC1 has {len(gdsc1.columns)}.")
+    keys = {"measured": ["screen", "drugs", "count"], "recalibrate": ["model"], "times": ["samples", "case"]}
+    for name, records in found.items():
+        print(f"\n## {name}\n\n{pd.DataFrame(records).groupby(keys[name], sort=False).mean().round(3).to_string()}")
+
+
+if __name__ == "__main__":
+    main()
