@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from gpuforest.cli.new_samples import NewSamples
+from gpuforest.cli.new_samples import PartlyMeasured
 from gpuforest.cli.options import read_if_given
 from gpuforest.cli.terminal import progress_bars, say
 from gpuforest.study.data.settings import Listing, Order
@@ -32,7 +32,7 @@ _TARGETS = "What each drug acts on: a table with a column named like target. GDS
 _LEAST = "The probability from which a drug is listed. Raise it for shorter, surer lists."
 
 
-def predict(new: NewSamples, out: _Table, curves: _Curves = None) -> None:
+def predict(new: PartlyMeasured, out: _Table, curves: _Curves = None) -> None:
     """Predict each new sample's response to every drug of a model.
 
     Writes a row per sample and drug: the prediction with its interval (lower, upper), the call (class),
@@ -60,7 +60,7 @@ def predict(new: NewSamples, out: _Table, curves: _Curves = None) -> None:
 
 
 def prioritize(
-    new: NewSamples,
+    new: PartlyMeasured,
     out: Annotated[Path, Option(help=_RANKING)],
     by: Annotated[Order | None, Option(metavar="ORDER", help=_BY, show_default="viability, else probability")] = None,
     listing: Annotated[Listing, Option(metavar="RULE", help=_LISTING)] = "probability",
@@ -110,7 +110,7 @@ def _is_page(out: Path) -> bool:
 
 def _write_predictions(
     panel: "Panel",
-    new: NewSamples,
+    new: PartlyMeasured,
     out: Path,
     change: Callable[["pd.DataFrame"], "pd.DataFrame"],
     write_page: Callable[..., None] | None = None,
@@ -123,6 +123,7 @@ def _write_predictions(
     with progress_bars() as progress:
         features, keywords = new.read(panel)
         cohort = panel.admit(features, keywords["harmonize"], keywords["samples"], keywords["id_map"])
+        cohort = panel.with_measured(cohort, keywords["measured"], new.same_screen, new.device, new.jobs)
         samples = keywords["samples"]
         del features, keywords
         blocks = map(flagged.note, map(change, panel.predict_blocks(cohort, new.device, new.jobs, progress)))

@@ -82,7 +82,7 @@ def _named(drugs: pd.Index, compounds: pd.Index, names: Iterable[str]) -> np.nda
     names = [names] if isinstance(names, str) else list(names)
     if unknown := [name for name in names if name not in drugs and name not in compounds]:
         raise ValueError(f"The model cannot suggest {unknown[0]!r}. {did_you_mean(unknown, list(drugs))}")
-    return drugs.isin(names) | compounds.isin(names)
+    return drugs.isin(names) | compounds.isin([name for name in names if name not in drugs])
 
 
 def check_count(count: int, most: int) -> None:

@@ -113,7 +113,7 @@ def _beside_truth(
     }
     if tissues is not None:
         own = tissues_of(features.ids, tissues)
-        known = model.training_responses if model.records else pd.Series(dtype=float)
+        known = model.on_own_scale(model.training_responses) if model.records else pd.Series(dtype=float)
         table = pd.DataFrame({"response": known, "hit": model.classes_of(known.to_numpy()) == "sensitive", "size": 1})
         totals, hits, sizes = table.groupby(tissues).sum().reindex(own, fill_value=0).to_numpy(float).T
         hit_rates = (hits + _TISSUE_PRIOR * model.balance.sensitive_share) / (sizes + _TISSUE_PRIOR)
