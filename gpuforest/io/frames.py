@@ -72,8 +72,8 @@ def numeric_table(table: pd.DataFrame, source: str, columns: Collection[str] | N
 
 
 def drug_facts(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
-    """What the file said about a table's drugs, for `compounds_of` and `limits_of`."""
-    return {kind: deepcopy(table.attrs[kind]) for kind in ("compounds", "limits") if kind in table.attrs}
+    """What the files said about a table's drugs, for `compounds_of` and `limits_of`, and which file each is from."""
+    return {kind: deepcopy(table.attrs[kind]) for kind in ("compounds", "limits", "screens") if kind in table.attrs}
 
 
 def labelled(values: np.ndarray, samples: Collection[str], names: Collection[str], source: str) -> pd.DataFrame:

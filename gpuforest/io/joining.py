@@ -190,5 +190,6 @@ def join_responses(tables: Sequence[pd.DataFrame | DoseResponses]) -> pd.DataFra
         joined = pd.concat([own.rename(columns=new) for own, new in zip(screens, renamings, strict=True)], axis=1)
     limits = pd.concat([limits_of(own).rename(new) for own, new in zip(screens, renamings, strict=True)])
     known = {kind: own.dropna().to_dict() for kind, own in limits.items()}
-    joined.attrs = {"source": source, "compounds": compounds, "limits": known}
+    places = {drug: number for number, new in enumerate(renamings) for drug in new.values()}
+    joined.attrs = {"source": source, "compounds": compounds, "limits": known, "screens": places}
     return DoseResponses(joined, source) if curves else joined

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from gpuforest.io.files.numbers import number_column
-from gpuforest.io.frames import TableError, note, place_of, source_of
+from gpuforest.io.frames import TableError, count, name_some, note, place_of, source_of
 from gpuforest.io.matching.names import first_named
 
 Limits = dict[str, dict[str, float]]  # for each of `WIDEST`'s kinds, by drug
 WIDEST = {"lower_bound": "max", "upper_bound": "min", "lowest_dose": "min", "highest_dose": "max"}
+_MOST_BEYOND_PER_BOUND = 5
 _DOSE = "(test(ed)?|screen(ing|ed)?|tolerated)?(dose|conc|concentration)"
 _UNIT = "(in)?([nuμ]m|[nuμ]mol(/?l)?|(micro|nano)molar)?"
 LOWEST_DOSE = f"((min(imum)?|lowest|bottom){_DOSE}|{_DOSE}min){_UNIT}"
@@ -18,15 +19,37 @@ HIGHEST_DOSE = f"((max(imum)?|highest|top){_DOSE}|{_DOSE}max){_UNIT}"
 DOSE_LIST = f"(dose|concentration)s{_UNIT}"
 
 
-def bounds_of(values: np.ndarray, sides: np.ndarray, drugs: pd.Series, source: str) -> Limits:
-    """`drugs` names the rows of `values`. `sides` is -1 where a value was written with `<`, and 1 with `>`."""
+def split_off_bounds(values: np.ndarray, sides: np.ndarray, drugs: pd.Series, source: str) -> tuple[np.ndarray, Limits]:
+    """The limits that the bounds show, and the values without those few bounds that lie amid a drug's measurements.
+
+    `drugs` names the rows of `values`. `sides` is -1 where a value was written with `<`, and 1 with `>`.
+    """
     limits: Limits = {}
-    for kind, side in ("lower_bound", -1), ("upper_bound", 1):
-        rows, columns = np.nonzero(sides == side)
-        limits |= _by_drug(kind, pd.Series(values[rows, columns]), drugs.iloc[rows])
-    if written := np.count_nonzero(sides):
-        note(source, f"{written:,} of the responses are bounds, written with < or >")
-    return limits
+    if not sides.any():
+        return values, limits
+    note(source, f"{np.count_nonzero(sides):,} of the responses are bounds, written with < or >")
+    values, strays = values.copy(), []
+    for drug, rows in drugs.groupby(drugs.to_numpy()).indices.items():
+        own, written = values[rows], sides[rows]
+        for kind, side in ("lower_bound", -1), ("upper_bound", 1):
+            limit = _limit(side * own[written == side], side * own[written == 0])
+            is_stray = (written == side) & (side * own < limit)
+            own[is_stray] = np.nan
+            strays += [drug] * is_stray.sum()
+            if np.isfinite(limit):
+                limits.setdefault(kind, {})[drug] = side * limit
+        values[rows] = own
+    if strays:
+        where = name_some(dict.fromkeys(strays), 3)
+        note(source, f"left out {count(len(strays), 'bound')} of {where}, since many measured responses lie beyond")
+    return values, limits
+
+
+def _limit(bounds: np.ndarray, measured: np.ndarray) -> float:
+    """The least of the upper bounds that is no exception. All beyond a limit is lost, so one cell must not set it."""
+    levels, counts = np.unique(bounds, return_counts=True)
+    is_limit = (measured > levels[:, None]).sum(axis=1) <= _MOST_BEYOND_PER_BOUND * counts.cumsum()
+    return float(levels[is_limit].min(initial=np.inf))
 
 
 def states_dose_range(name: str) -> bool:

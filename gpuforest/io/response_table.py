@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from gpuforest.io.codes import response_codes
 from gpuforest.io.doses import CCLE_ACTIVITIES, DoseResponses, ccle_curves, without_replicates
 from gpuforest.io.files.grid import Grid
 from gpuforest.io.files.numbers import is_text, number_column
 from gpuforest.io.files.opening import open_grid
 from gpuforest.io.frames import TableError, count, labelled, name_some, note, source_of, unique_labels
-from gpuforest.io.limits import bounds_of, dose_range, states_dose_range
+from gpuforest.io.limits import dose_range, split_off_bounds, states_dose_range
 from gpuforest.io.matching.annotation import refuse_measurements, refuse_whole_numbers
 from gpuforest.io.matching.axes import Axes
 from gpuforest.io.matching.drugs import choose_drug_column, drugs_kept_apart
@@ -65,9 +66,26 @@ def responses_in(grid: Grid, measure: Measure, known: KnownSamples, column: str 
         np.where(sides, 0.5, values), drugs, "drug", grid.source, _MOST_PASSAGES
     )  # bounds are responses
     _note_drugs(grid, drugs, "the header", "their columns", measure)
-    table = labelled(values, ids, drugs, grid.source)
-    table.attrs["limits"] = bounds_of(values.T, sides.T, drugs, grid.source)
+    return _wide(values.T, sides.T, ids, drugs, measure, grid.source)
+
+
+def _wide(
+    values: np.ndarray, sides: np.ndarray, ids: pd.Series, drugs: pd.Series, measure: Measure, source: str
+) -> pd.DataFrame:
+    """From drugs by samples."""
+    if not (ids.is_unique and drugs.is_unique):
+        values = _ready_to_average(values, measure, source)
+    values, limits = split_off_bounds(values, sides, drugs, source)
+    table = labelled(values.T, ids, drugs, source)
+    table.attrs["limits"] = limits
     return table
+
+
+def _ready_to_average(values: np.ndarray, measure: Measure, source: str) -> np.ndarray:
+    """Without the codes for a missing value, which nothing could find in a mean of replicates."""
+    for code in (codes := response_codes(values, measure)):
+        note(source, f"took {code:.12g} for a missing value in {count(np.sum(values == code), 'cell')}")
+    return np.where(np.isin(values, codes), np.nan, values)
 
 
 def _note_drugs(grid: Grid, drugs: pd.Series, where: str, responses: str, measure: Measure) -> None:
@@ -99,9 +117,9 @@ def _read_drug_rows(axes: Axes, measure: Measure) -> pd.DataFrame:
     values, sides = axes.responses(rows.index, ids.index)
     check_stated(drugs, values, measure, axes.grid.source, is_asked=False)
     _note_drugs(axes.grid, drugs, f"the column {name!r}" if name else "the first column", "their rows", measure)
-    table = labelled(values.T, ids, drugs, axes.grid.source)
+    table = _wide(values, sides, ids, drugs, measure, axes.grid.source)
     table.attrs |= _compounds(drugs, names)
-    table.attrs["limits"] = bounds_of(values, sides, drugs, axes.grid.source) | _dose_range(axes.grid, rows, drugs)
+    table.attrs["limits"] |= _dose_range(axes.grid, rows, drugs)
     return table
 
 
@@ -161,17 +179,22 @@ def _read_long(
     else:
         unique_labels(pd.Index([name for name in grid.names if name == response]), "column name", grid.source)
         values, sides = axes.responses(samples.index, pd.Index([grid.names.index(response)]))
-        points = pd.DataFrame({"sample": samples, "drug": drugs, "response": values[:, 0]})
-        limits = bounds_of(values, sides, drugs, grid.source) | _dose_range(grid, labels, drugs)
-        points.attrs = {"source": grid.source, "limits": limits, **_compounds(drugs, names)}
-        check_stated([response], points["response"].to_numpy(), measure, grid.source, column is not None)
-        if dose is not None and points.duplicated(["sample", "drug"]).any():
+        points = pd.DataFrame({"sample": samples, "drug": drugs})
+        if dose is not None and points.duplicated().any():
             doses = number_column(text(dose), dose)
             if doses.groupby([samples, drugs]).nunique().max() > 1:
                 points = points.assign(dose=doses, sd=np.nan if sd is None else number_column(text(sd), sd))
+        keys = points.filter(["sample", "drug", "dose"])
+        if keys.duplicated().any():
+            values = _ready_to_average(values, measure, grid.source)
+        values, limits = split_off_bounds(values, sides, drugs, grid.source)
+        points["response"] = values[:, 0]
+        limits |= _dose_range(grid, labels, drugs)
+        points.attrs = {"source": grid.source, "limits": limits, **_compounds(drugs, names)}
+        check_stated([response], points["response"].to_numpy(), measure, grid.source, column is not None)
         others = [name for name in grid.names if name not in (response, sd)]
         advice = "Keep the rows of one value, or name the column 'dose' if it holds doses"
-        check_replicates(grid, points.filter(["sample", "drug", "dose"]), others, advice)
+        check_replicates(grid, keys, others, advice)
         if "dose" not in points:
             return _pivot(points)
         curves = DoseResponses(points, grid.source)

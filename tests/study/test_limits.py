@@ -63,7 +63,7 @@ def test_ccles_lines_at_the_lowest_dose_of_paclitaxel_are_sensitive(fit, shared_
 
 def test_written_bounds_and_a_tables_own_doses_count(fit_logs, logs, tmp_path):
     ic50 = np.exp(logs["Alphanib"]).round(4)
-    cells = ic50.astype(str).mask(ic50.index.isin(ic50.nlargest(2).index), ">2")  # too few for a pile
+    cells = ic50.astype(str).mask(ic50 > ic50[ic50 > 2].median(), ">2")  # as from two screens' doses
     cells.rename_axis("sample").to_csv(tmp_path / "wide.csv")
     long = pd.DataFrame({"COSMIC_ID": ic50.index, "DRUG_NAME": "Alphanib", "LN_IC50": np.log(ic50), "MAX_CONC": 2})
     long.to_csv(tmp_path / "long.csv", index=False)
@@ -71,6 +71,26 @@ def test_written_bounds_and_a_tables_own_doses_count(fit_logs, logs, tmp_path):
         panel = fit_logs(read_responses(tmp_path / f"{name}.csv", measure), measure=measure, threshold=threshold)
         assert panel.models["Alphanib"].threshold == np.log(2)
         assert n_sensitive(panel) == (ic50 < 2).sum()
+
+
+@pytest.mark.parametrize("layout", ["wide", "transposed", "long"])
+def test_one_bound_amid_the_measurements_sets_no_limit(fit_logs, logs, layout, tmp_path):
+    ic50 = np.exp(logs).round(4).rename_axis(index="sample", columns="drug")
+    cells = ic50.astype(str)
+    cells.iloc[0], ic50.iloc[0] = [">0.05", "<20"], np.nan
+    {"wide": cells, "transposed": cells.T, "long": cells.stack().rename("IC50")}[layout].to_csv(tmp_path / "r.csv")
+    found, expected = (fit_logs(own, measure="ic50") for own in (read_responses(tmp_path / "r.csv", "ic50"), ic50))
+    for drug, model in expected.models.items():
+        assert (found.models[drug].threshold, found.models[drug].balance) == (model.threshold, model.balance)
+
+
+def test_errors_speak_of_plain_ic50s_as_they_were_given(fit_logs, logs):
+    ic50 = np.exp(logs).clip(0.05, 8)
+    with pytest.raises(ValueError, match=r"threshold 1000 is outside .* to 8\."):
+        fit_logs(ic50, measure="ic50", threshold=1000)
+    ic50.iloc[3, 1] = 0
+    with pytest.raises(ValueError, match=f"sample '{ic50.index[3]}', column 'Betamab': 0 is no concentration"):
+        fit_logs(ic50, measure="ic50")
 
 
 def test_plain_ic50s_give_the_answers_of_their_logarithms_and_never_pass_for_them(fit_logs, logs, new):

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gpuforest.io import DoseResponses, numeric_table
+from gpuforest.io import DoseResponses, TableError, join_responses, numeric_table, read_responses
 from gpuforest.measures import MEASURES
 from gpuforest.study.data.plausibility import without_stray_values
 from gpuforest.study.data.screen import gather_screen
@@ -41,6 +41,14 @@ def test_a_summary_column_is_no_drug_wherever_it_stands(responses, measure, stat
     assert sentence == f"Left out the column 'Gesamt' of r.csv: it is a {statistic} of the other columns."
 
 
+@pytest.mark.parametrize("names", [["Max", "Max"], ["Mittel", "Moyenne"]])
+def test_each_of_several_tables_loses_its_own_summary_column(responses, names):
+    halves = responses.iloc[:, ::2], responses.iloc[:, 1::2]
+    statistic = "max" if names[0] == "Max" else "mean"
+    tables = [own.assign(**{name: own.agg(statistic, axis=1)}) for own, name in zip(halves, names, strict=True)]
+    assert sorted(cleaned(join_responses(tables), "viability")[0]) == sorted(responses)
+
+
 def test_a_total_in_both_tables_changes_no_answer(fit, features, responses, new):
     X, y = (pd.concat([own, own.sum().to_frame("All lines").T]) for own in (features, responses[["Alphanib"]]))
     found, expected = (
@@ -64,6 +72,32 @@ def test_small_codes_are_found_beside_large_ones(responses, measure, code):
     y = UNITS[measure](responses)
     y.iloc[0, 0] = np.nan
     np.testing.assert_array_equal(cleaned(y.fillna(999, limit=1).fillna(code), measure)[0], y)
+
+
+@pytest.mark.parametrize("is_long", [False, True])
+def test_a_code_is_not_averaged_with_a_replicate(responses, is_long, tmp_path):
+    y = UNITS["ln_ic50"](responses).dropna().rename_axis(index="sample", columns="drug")
+    twice = pd.concat([y, 0 * y[:3] + 99])
+    (twice.stack().rename("LN_IC50") if is_long else twice).to_csv(tmp_path / "r.csv")
+    np.testing.assert_allclose(read_responses(tmp_path / "r.csv", "ln_ic50"), y)
+
+
+@pytest.mark.parametrize(("measure", "shift"), [("ln_ic50", 0), ("ln_ic50", 10), ("auc", 50)])
+def test_zeros_that_fill_gaps_are_refused(responses, measure, shift):
+    y = UNITS[measure](responses[["Alphanib"]].dropna()) + shift
+    y.iloc[:8] = 0
+    with pytest.raises(TableError, match="'Alphanib': 0 is one of 8"):
+        cleaned(y, measure)
+    y.attrs["limits"] = {"upper_bound": {"Alphanib": 0}}
+    np.testing.assert_array_equal(cleaned(y, measure)[0], y)
+
+
+def test_a_whole_percentage_of_minus_one_and_ic50s_capped_at_one_are_measurements(responses):
+    percent = (100 * responses[["Alphanib"]].dropna()).round()
+    percent.iloc[:2, 0] = -1, 0
+    logs = UNITS["ln_ic50"](responses[["Alphanib"]])
+    for y, measure in (percent, "viability"), (logs.clip(upper=0), "ln_ic50"), (logs.clip(lower=0), "ln_ic50"):
+        np.testing.assert_array_equal(cleaned(y, measure)[0], y)
 
 
 def test_codes_in_features_and_curves_count_as_missing(features, curves):

@@ -67,11 +67,12 @@ def test_bad_thresholds_are_refused(fit, features, responses, spoil, threshold, 
         fit(features, spoil(responses), threshold=threshold)
 
 
-def test_capped_and_unlogged_responses_are_flagged(fit, features, responses):
+def test_capped_responses_are_flagged_and_unlogged_ones_skipped(fit, features, responses):
     logs = 8 * (responses[["Alphanib"]] - 0.5)
     table = logs.assign(capped=logs["Alphanib"].clip(upper=1.23), raw=np.exp(logs["Alphanib"]))
-    flags = {drug: model.notes for drug, model in fit(features, table, measure="ln_ic50", threshold=1).models.items()}
-    assert flags == {"Alphanib": [], "capped": ["capped"], "raw": ["unlogged"]}
+    panel = fit(features, table, measure="ln_ic50", threshold=1)
+    assert {drug: model.notes for drug, model in panel.models.items()} == {"Alphanib": [], "capped": ["capped"]}
+    assert "look like IC50s" in panel.skipped["raw"]
 
 
 def test_a_constant_drug_is_skipped_by_the_ic50_rule(fit, features, responses):

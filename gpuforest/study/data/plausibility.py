@@ -9,7 +9,8 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from gpuforest.io import DoseResponses, TableError, name_some, response_warnings, source_of
+from gpuforest.io import DoseResponses, TableError, compounds_of, limits_of, name_some, response_warnings, source_of
+from gpuforest.io.codes import FEWEST_LEVELS, are_zeros_doubtful, feature_codes, response_codes
 from gpuforest.io.frames import count
 from gpuforest.measures import Measure
 from gpuforest.pharma.dose_response import PLAUSIBLE_VIABILITIES
@@ -19,11 +20,6 @@ Table = TypeVar("Table", pd.DataFrame, DoseResponses)
 
 HIGHEST_FRACTION = 2  # noise takes a fraction past 1, but hardly a tenth of a drug's responses past this
 
-_NINES = np.array([nines + tenths for nines in 10.0 ** np.arange(2, 10) - 1 for tenths in (0, 0.9, 0.99)])
-_LARGE_CODES = np.concatenate([_NINES, -_NINES, [-1000, -10000]]).round(2)
-_SMALL_CODES = np.array([-9, -1, 9])
-_FEWEST_LEVELS = 10  # fewer distinct values are grades, among which a code cannot be told
-_SMALLEST_PILE, _PILE_OVER_TIES = 3, 5
 _MOST_RANGES_AWAY = 20
 
 
@@ -51,20 +47,28 @@ def without_stray_values(table: Table, measure: Measure | None, found: list[str]
     table = without_codes(table, measure, found)
     table = _without(table, summary_rows(table), "row", found)  # the codes may have hidden it
     if measure is not None:
-        table = _without(table, summary_columns(table), "column", found)
+        screens = [table.attrs.get("screens", {}).get(drug, 0) for drug in table]
+        for drugs in table.columns.groupby(pd.Index(screens)).values():  # a column sums up those of its own file
+            table = _without(table, summary_columns(table[drugs], compounds_of(table)), "column", found)
         _check_far(table, measure)
+        _check_zeros(table, measure)
     return table
 
 
 def on_model_scale(responses: pd.DataFrame, measure: Measure) -> pd.DataFrame:
-    """Logged if the measure asks for it. Raises at IC50s that are wrongly given as logarithms."""
+    """Logged if the measure asks for it. Raises at IC50s that are given as logarithms, or the other way round."""
+    if measure.is_given_unlogged and len(impossible := np.argwhere(responses <= 0)):
+        raise TableError(
+            f"{_cell(responses, *impossible[0])} is no concentration. Leave a missing value empty, and write one under "
+            "the lowest dose like <0.01. For logarithms, use the measure ln_ic50."
+        )
     if measure.name == "ln_ic50" and responses.min(axis=None) >= 0:
         flags = response_warnings(responses, measure.name)
         if flags and all("unlogged" in own for own in flags.values()):
             raise TableError(
                 f"The responses in {source_of(responses)} run from {responses.min(axis=None):.3g} to "
                 f"{responses.max(axis=None):.3g} and look like IC50s, not their logarithms. Use the measure ic50. "
-                "If they are logarithms after all, use the measure low."
+                "For a model of logarithms, take those. If they are logarithms after all, fit with the measure low."
             )
     return measure.modelled(responses)
 
@@ -77,7 +81,7 @@ def _without(table: pd.DataFrame, summaries: dict[str, str], kind: str, found: l
 
 def without_codes(table: pd.DataFrame, measure: Measure | None, found: list[str] | None = None) -> pd.DataFrame:
     values = table.to_numpy()
-    codes = _feature_codes(values) if measure is None else _response_codes(values, measure)
+    codes = feature_codes(values) if measure is None else response_codes(values, measure)
     for code in codes:
         rows, columns = np.nonzero(values == code)
         warn(
@@ -88,41 +92,11 @@ def without_codes(table: pd.DataFrame, measure: Measure | None, found: list[str]
     return table.mask(np.isin(values, codes)) if codes else table
 
 
-def _feature_codes(values: np.ndarray) -> list[float]:
-    """Each end of the table's range that is written like a code, and lies far from all other values."""
-    ends = [extreme.reduce(values, axis=None, initial=np.nan) for extreme in (np.fmin, np.fmax)]
-    if not (codes := [end for end in ends if end in _LARGE_CODES]):
-        return []
-    is_rest = ~np.isin(values, codes)
-    low, high = (extreme.reduce(values, axis=None, initial=np.nan, where=is_rest) for extreme in (np.fmin, np.fmax))
-    return [code for code in codes if max(low - code, code - high) > high - low or code < 0 <= low]
-
-
-def _response_codes(values: np.ndarray, measure: Measure) -> list[float]:
-    """Values that are written like codes, and lie apart from the others or pile up among them.
-
-    Doses are round numbers, so a pile at a limit of the doses is not written like a code.
-    """
-    levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    is_like_code = np.isin(levels, _LARGE_CODES) | np.isin(levels, _SMALL_CODES)
-    rest, ties, codes = levels[~is_like_code], counts[~is_like_code], []
-    for code, size in zip(levels[is_like_code], counts[is_like_code], strict=True) if len(rest) > 1 else ():
-        gap, place = max(rest[0] - code, code - rest[-1]) / np.ptp(rest), np.searchsorted(rest, code)
-        is_pile = size >= max(_SMALLEST_PILE, _PILE_OVER_TIES * ties[max(0, place - 3) : place + 3].max())
-        is_fine, is_negative = len(rest) >= _FEWEST_LEVELS, code < 0 <= rest[0]
-        if code in _LARGE_CODES:
-            is_code = gap > 0.5 or is_negative or (is_fine and is_pile)
-        else:  # no dose has such a natural logarithm, but in an unknown unit one may
-            is_code = is_fine and (gap > 2 or is_negative or (is_pile and measure.name == "ln_ic50"))
-        codes += [float(code)] * bool(is_code)
-    return codes
-
-
 def _check_far(responses: pd.DataFrame, measure: Measure) -> None:
     """Raise at a few values beyond a vast gap. Concentrations may have one, in a long tail or before a top dose."""
     values = responses.to_numpy()
     levels = np.unique(values[~np.isnan(values)])
-    if len(levels) < 2 * _FEWEST_LEVELS:
+    if len(levels) < 2 * FEWEST_LEVELS:
         return
     low, high = np.quantile(levels, [0.1, 0.9])
     is_far = np.fmax(low - levels, levels - high) > _MOST_RANGES_AWAY * (high - low)
@@ -133,12 +107,31 @@ def _check_far(responses: pd.DataFrame, measure: Measure) -> None:
     is_like_dose = high > _MOST_RANGES_AWAY * np.quantile(levels, 0.25) or nearest == float(f"{nearest:.1g}")
     is_concentration = measure.name in ("low", "ic50") and nearest > low >= 0 and is_like_dose
     if max(low - nearest, nearest - high) > _MOST_RANGES_AWAY / 2 * (high - low) and not is_concentration:
-        row, column = np.argwhere(values == nearest)[0]
         raise TableError(
-            f"{source_of(responses)}, sample {responses.index[row]!r}, column {responses.columns[column]!r}: "
-            f"{nearest:g} lies far from the other responses, which run from {low:.3g} to {high:.3g}. If it stands for "
-            "a missing value or a total, leave it empty. If it is in another unit, convert it."
+            f"{_cell(responses, *np.argwhere(values == nearest)[0])} lies far from the other responses, which run from "
+            f"{low:.3g} to {high:.3g}. If it stands for a missing value or a total, leave it empty. If it is in "
+            "another unit, convert it."
         )
+
+
+def _check_zeros(responses: pd.DataFrame, measure: Measure) -> None:
+    """Raise at zeros that may fill gaps. As an ln IC50 or an AUC, they would pass for the most sensitive samples."""
+    if measure.name not in ("ln_ic50", "auc"):
+        return
+    limits = limits_of(responses)
+    is_limit = limits.filter(like="bound").eq(0).any(axis=1) | limits.filter(like="dose").eq(1).any(axis=1)
+    for column, own in enumerate(responses.to_numpy().T):
+        if not is_limit.iloc[column] and are_zeros_doubtful(own):
+            raise TableError(
+                f"{_cell(responses, int(np.argmax(own == 0)), column)} is one of {np.sum(own == 0)} in that column, "
+                "far more than of any value near it. If they stand for missing values, leave them empty. If they are "
+                "bounds, write them as >0 or <0."
+            )
+
+
+def _cell(responses: pd.DataFrame, row: int, column: int) -> str:
+    place = f"{source_of(responses)}, sample {responses.index[row]!r}, column {responses.columns[column]!r}"
+    return f"{place}: {responses.iat[row, column]:g}"
 
 
 def check_threshold(threshold: float, measure: Measure, responses: pd.DataFrame, drugs: Sequence[str]) -> None:
@@ -164,6 +157,8 @@ def check_threshold(threshold: float, measure: Measure, responses: pd.DataFrame,
     low, high = responses.min(axis=None), responses.max(axis=None)
     may_have_one_class = not measure.is_share_alive and responses.shape[1] == 1
     if (threshold < low or threshold > high) and not may_have_one_class:
+        if measure.is_given_unlogged:
+            threshold, low, high = np.exp([threshold, low, high])
         raise ValueError(
             f"The threshold {threshold:g} is outside the range of all responses in {source}, "
             f"{low:g} to {high:g}. Give it in the responses' own unit."
@@ -189,9 +184,7 @@ def _check_range(responses: pd.DataFrame, untreated: int) -> None:
     """Raise at another measure, which would pass for sure calls."""
     low, high = (untreated * fraction for fraction in PLAUSIBLE_VIABILITIES)
     if len(implausible := np.argwhere((responses < low) | (responses > high))):
-        row, column = implausible[0]
         raise TableError(
-            f"{source_of(responses)}, sample {responses.index[row]!r}, column {responses.columns[column]!r}: "
-            f"{responses.iat[row, column]:g} cannot be a viability from 0 to {untreated}. "
+            f"{_cell(responses, *implausible[0])} cannot be a viability from 0 to {untreated}. "
             "Leave a missing value empty, or check the measure."
         )

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -19,20 +20,20 @@ _FEWEST_VALUES = 3  # independent ones. With fewer, some ordinary row would matc
 
 def summary_rows(table: pd.DataFrame) -> dict[str, str]:
     """What each such row is of the others, by its id."""
-    return _summaries(table.index, table.iloc[:, _spaced(table.shape[1])].to_numpy(), spread_axis=0)
+    return _summaries(table.index, {}, table.iloc[:, _spaced(table.shape[1])].to_numpy(), spread_axis=0)
 
 
-def summary_columns(table: pd.DataFrame) -> dict[str, str]:
+def summary_columns(table: pd.DataFrame, names_in_file: Mapping[str, str]) -> dict[str, str]:
     fullest = np.sort(np.argsort(-table.count(axis=1).to_numpy(), kind="stable")[:_MOST_JUDGED])
-    return _summaries(table.columns, table.iloc[fullest].to_numpy().T, spread_axis=1)
+    return _summaries(table.columns, names_in_file, table.iloc[fullest].to_numpy().T, spread_axis=1)
 
 
 def _spaced(count: int) -> slice:
     return slice(None, None, 1 + count // _MOST_JUDGED)
 
 
-def _summaries(names: pd.Index, values: np.ndarray, spread_axis: int) -> dict[str, str]:
-    is_named = np.array([_NAME.fullmatch(name) is not None for name in names], bool)
+def _summaries(names: pd.Index, written: Mapping[str, str], values: np.ndarray, spread_axis: int) -> dict[str, str]:
+    is_named = np.array([_NAME.fullmatch(written.get(name, name)) is not None for name in names], bool)
     found = {} if is_named.all() else dict.fromkeys(names[is_named], "summary")
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore", RuntimeWarning)  # of columns without values

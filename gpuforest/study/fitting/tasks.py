@@ -183,6 +183,8 @@ class _Round:
         features, given = self.screen.features, self.screen.measure.signed(self.screen.signed[drug][rows])
         if drug in features.genes and np.array_equal(features.table[rows, features.genes.get_loc(drug)], given):
             return "is also a column of the features, so it would be predicted from itself"
+        if "unlogged" in self.warnings.get(drug, ()):
+            return "has responses that look like IC50s, and not like their logarithms as the other drugs' do"
         if not any(np.fmax.reduce(gene[rows]) > np.fmin.reduce(gene[rows]) for gene in features.table.T):
             return "has no gene that varies among its training samples"
         try:
