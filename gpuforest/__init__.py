@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from gpuforest import distributed as distributed
     from gpuforest.engine.archive import ModelFileError as ModelFileError
     from gpuforest.engine.devices import DeviceError as DeviceError
+    from gpuforest.estimators import ExtraTreesClassifier as ExtraTreesClassifier
+    from gpuforest.estimators import ExtraTreesRegressor as ExtraTreesRegressor
     from gpuforest.estimators import FunctionalForest as FunctionalForest
     from gpuforest.estimators import HierarchicalForest as HierarchicalForest
     from gpuforest.estimators import JointForest as JointForest
@@ -25,6 +27,7 @@ else:
             "engine.archive": ["ModelFileError"],
             "engine.devices": ["DeviceError"],
             "estimators": [
+                *("ExtraTreesClassifier", "ExtraTreesRegressor"),
                 *("FunctionalForest", "HierarchicalForest", "JointForest", "fit_together", "presets"),
                 *("RandomForestClassifier", "RandomForestQuantileRegressor", "RandomForestRegressor"),
             ],

@@ -45,7 +45,8 @@ class Estimate(NamedTuple):
 def tree_seconds(n_rows: int, n_channels: int, limits: Limits) -> float:
     """Growing one tree on one thread."""
     n_rows = min(n_rows, limits.n_draws or n_rows)
-    levels = min(limits.max_depth, max(1, log2(n_rows / limits.min_leaf)))
+    n_leaves = min(n_rows / limits.min_leaf, 2 * limits.max_leaves or n_rows)  # a leaf is searched too
+    levels = min(limits.max_depth, max(1, log2(n_leaves)))
     passes = 1 + (n_channels - 1) / _CHANNELS_PER_PASS
     return _SPLITTING * n_rows * levels * (limits.max_features + _FEATURES_PER_SPLIT) * passes
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuforest.engine.arrays import is_on_gpu, like, to_host
+from gpuforest.engine.best_first import grow_best_first
 from gpuforest.engine.binning import bin_features
 from gpuforest.engine.criteria import ChannelMap
 from gpuforest.engine.devices import Device
@@ -174,8 +175,10 @@ def _grow_on_gpu(jobs: Sequence[Job], device: Device) -> GrownParts:
         budget = needed if needed <= _SMALL_BATCH_BYTES else kernels.batch_budget()
         while queue:
             batch = _take_batch(queue, costs, budget)
+            is_best_first = jobs[batch[0].number].limits.max_leaves > 0
             try:
-                trees = kernels.grow([prepare(part) for part in batch])
+                prepared = [prepare(part) for part in batch]
+                trees = grow_best_first(prepared, device) if is_best_first else kernels.grow(prepared)[0]
             except MemoryError as error:  # the estimate was low, or another program took the memory
                 first = batch[0]
                 if len(batch) == 1 and first.stop - first.start == 1:
@@ -184,22 +187,22 @@ def _grow_on_gpu(jobs: Sequence[Job], device: Device) -> GrownParts:
                 budget = sum((part.stop - part.start) * costs[part.number] for part in batch) // 2
                 queue += batch[::-1]
                 continue
-            if len(jobs) == 1 and batch[0] == (0, 0, len(jobs[0].keys)):
+            if len(jobs) == 1 and batch[0] == (0, 0, len(jobs[0].keys)) and not is_best_first:
                 trees = Trees(*outside_pool(trees))
                 yield batch[0], trees  # a whole forest stays on the device
                 return
-            trees, start = Trees(*map(kernels.download, trees)), 0
+            trees, start = trees if is_best_first else Trees(*map(kernels.download, trees)), 0
             for part in batch:
                 yield part, slice_trees(trees, start, start := start + part.stop - part.start)
 
 
 def _alike(jobs: Sequence[Job]) -> list[set[int]]:
-    """The jobs that can share a launch, because their channels and targets have the same form."""
+    """The jobs that can share a launch, because their channels and targets have the same form and they grow alike."""
     groups: dict[object, set[int]] = {}
     for number, job in enumerate(jobs):
         channels = job.channels
         form = channels.terms.tobytes(), channels.n_quadratic, channels.score, channels.n_whitened, job.targets.shape[1]
-        groups.setdefault(form, set()).add(number)
+        groups.setdefault((form, job.limits.random_cuts, job.limits.max_leaves > 0), set()).add(number)
     return list(groups.values())
 
 

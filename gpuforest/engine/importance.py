@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.special import rel_entr
+from scipy.special import rel_entr, xlog1py
 
 from gpuforest.engine.criteria import ChannelMap
 from gpuforest.engine.forest import Forest
@@ -10,7 +10,7 @@ from gpuforest.engine.trees import bag_draws, slice_trees, summarize, tree_of_no
 from gpuforest.engine.whitening import whiten
 from gpuforest.kernels.cpu.reading.nodes import count_candidates
 from gpuforest.kernels.layout import Trees
-from gpuforest.kernels.rules.scores import GAUSSIAN, HELLINGER, LEAST_VARIANCE
+from gpuforest.kernels.rules.scores import GAUSSIAN, HELLINGER, LEAST_VARIANCE, POISSON
 
 _BLOCK_CELLS = 2**21
 
@@ -29,8 +29,17 @@ def _leaf_channels(trees: Trees, mapping: ChannelMap, row_weight: np.ndarray) ->
     return leaves @ values / trees.leaf_weight[:, None]
 
 
+def poisson_deviance(counts: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """Half of it, in a form that keeps its digits when the two are large and close."""
+    excess = counts - means
+    share = np.divide(excess, means, out=np.zeros_like(excess), where=means > 0)
+    return xlog1py(counts, np.maximum(share, np.nextafter(-1, 0))) - excess
+
+
 def _divergence(child: np.ndarray, parent: np.ndarray, score: int) -> np.ndarray:
     """(splits, channels): a child's part of the gain per unit of its weight. Pairs repeat their half."""
+    if score == POISSON:
+        return poisson_deviance(child, parent)
     if score not in (HELLINGER, GAUSSIAN):
         return rel_entr(child, parent) / np.log(2)
     if score == HELLINGER:

@@ -35,8 +35,7 @@ class Recipe:
     balanced_classes: np.ndarray | None = None  # (rows, outputs) classes to give equal weight in each bag
     copies: np.ndarray | None = None  # (rows,) upsampling: each copy of a row is drawn and counted on its own
     keys: np.ndarray | None = None  # (trees,) uint64, in place of the keys that follow from the seed
-    max_leaves: int | None = None  # this and the next are applied by `pruning.grow_pruned`
-    leaf_cost: float = 0.0  # what a further leaf must gain, per unit of the root's weight
+    leaf_cost: float = 0.0  # what a further leaf must gain, per unit of the root's weight; see `pruning`
 
     @cached_property
     def used_rows(self) -> np.ndarray | None:

@@ -5,6 +5,9 @@ from gpuforest.docstrings import Glossary
 documented = Glossary("""
 n_estimators : int
     How many trees to grow.
+criterion : {"squared_error", "friedman_mse", "poisson"}
+    What a split reduces. The first two choose the same splits. "poisson" is for counts and rates: it takes no
+    negative `y`, and makes no split that would predict 0 on one side.
 max_depth : int or None
     The most splits from the root to a leaf. None sets no limit.
 min_samples_split : int or float

@@ -15,7 +15,7 @@ MaxFeatures = Literal["sqrt", "log2"] | float | None
 OobScore = bool | Callable[[Any, Any], float]
 RandomSeed = int | np.random.RandomState | None
 
-RegressionCriterion = Literal["squared_error", "friedman_mse"]
+RegressionCriterion = Literal["squared_error", "friedman_mse", "poisson"]
 ClassificationCriterion = Literal["gini", "entropy", "log_loss"]
 BalancedWeights = Literal["balanced", "balanced_subsample"]
 ClassWeight = BalancedWeights | dict[Any, float] | list[dict[Any, float]] | None

@@ -33,7 +33,7 @@ class Table(NamedTuple):
 class Channels(NamedTuple):
     """What a split is scored on. These arrays are always on the host."""
 
-    values: Array  # (1 or trees, rows, channels) float64, within ±2**20 if quadratic and otherwise [0, 1]
+    values: Array  # (1 or trees, rows, channels) float64, within ±2**20 if quadratic or Poisson, else [0, 1]
     factors: Array  # (channels,) float64: each channel's share of the criterion
     terms: Array  # (channels,) int32: channels with one id are scaled by one root impurity; -1 for none
     n_quadratic: int  # the first channels take the quadratic score
@@ -51,6 +51,8 @@ class Limits(NamedTuple):
     min_leaf: int
     min_leaf_weight: float  # as a share of the root's weight
     min_gain: float  # per unit of the root's weight
+    max_leaves: int = 0  # unless 0, a tree makes its best possible split until it has so many leaves
+    random_cuts: bool = False  # see `rules.random_cuts`
 
 
 class Job(NamedTuple):

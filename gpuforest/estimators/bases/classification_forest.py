@@ -40,8 +40,6 @@ class ClassificationForest(DropInForest):
         self._responses = self._encode(labels)
         targets = class_indicators(self._responses, [len(classes) for classes in self._classes_by_output()])
         criterion = Criterion(tuple(Term(impurity, part, 1 / self.n_outputs_) for part in self._columns()))
-        if self._is_warm() and (impurity == "entropy") != (self._forest.channel_map.n_quadratic == 0):
-            raise ValueError("warm_start cannot change the criterion.")
         if self.oob_score and self.n_outputs_ > 1 and set(self.n_classes_) != {2}:
             raise ValueError("With several outputs, oob_score needs each to have two classes.")
 

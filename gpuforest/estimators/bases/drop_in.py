@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -24,6 +25,7 @@ _UNSUPPORTED = ("monotonic_cst", "categorical_features")
 @documented
 class DropInForest(BaseForest):
     _tree_kind: ClassVar[type[DropInTree]]
+    _random_cuts: ClassVar[bool] = False
     estimator_params = TREE_PARAMETERS
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -66,7 +68,7 @@ class DropInForest(BaseForest):
         self.__dict__.pop("_trees", None)
 
     def _could_have_grown(self, tree: Any) -> bool:
-        if not (isinstance(tree, self._tree_kind) and hasattr(tree, "_estimator")):
+        if not (type(tree) is self._tree_kind and hasattr(tree, "_estimator")):
             return False
         ours, theirs = self._forest, tree._estimator._forest
         return ours is theirs or (
@@ -126,16 +128,19 @@ class DropInForest(BaseForest):
         for name in _UNSUPPORTED:
             if (value := getattr(self, name, None)) is not None:
                 raise ValueError(f"gpuforest does not support {name}={value!r}; leave it at None.")
-        if self.max_leaf_nodes is not None:
-            options["max_leaves"] = min(parameters.count("max_leaf_nodes", self.max_leaf_nodes, 2), MAX_ROWS)
+        if self._is_warm() and criterion.score != self._forest.channel_map.score:
+            raise ValueError("warm_start cannot change the criterion.")
+        max_leaves = 0 if self.max_leaf_nodes is None else parameters.count("max_leaf_nodes", self.max_leaf_nodes, 2)
         options["leaf_cost"] = parameters.number("ccp_alpha", self.ccp_alpha)
         if isinstance(self.random_state, TreeSeed) and self._new_trees() == range(1):  # that tree is grown again
             options["keys"] = np.array([self.random_state.key], np.uint64)
         with np.errstate(over="ignore"):
             total_weight = len(targets) if weights is None else weights.sum()
-        return self._recipe(
+        recipe = self._recipe(
             X, targets, criterion, len(targets), total_weight, weights=weights, draw_by_weight=True, **options
         )
+        limits = recipe.limits._replace(max_leaves=min(max_leaves, MAX_ROWS), random_cuts=self._random_cuts)
+        return replace(recipe, limits=limits)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -4,7 +4,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from gpuforest.engine.criteria import Criterion, Term
+from gpuforest.engine.criteria import Criterion, Impurity, Term
 from gpuforest.engine.jobs import Recipe
 from gpuforest.estimators.bases.drop_in import DropInForest
 from gpuforest.estimators.bases.response_forest import ResponseForest
@@ -20,11 +20,14 @@ class RegressionForest(DropInForest, ResponseForest):
     _saved_attributes = ("oob_prediction_",)
 
     def _plan(self, X: Any, y: Any, sample_weight: Any = None) -> Recipe:
-        parameters.choice("criterion", self.criterion, get_args(RegressionCriterion))  # they split alike
+        is_poisson = parameters.choice("criterion", self.criterion, get_args(RegressionCriterion)) == "poisson"
+        impurity: Impurity = "poisson" if is_poisson else "squared_error"
         X = check_features(self, X, fitting=True, warm=self._is_warm())
         self._responses = check_responses(y, X.shape[0])
         self._set_outputs(self._responses.shape[1])
-        criterion = Criterion((Term("squared_error", range(self.n_outputs_), 1 / self.n_outputs_),))
+        if is_poisson:
+            _check_counts(self._responses)
+        criterion = Criterion((Term(impurity, range(self.n_outputs_), 1 / self.n_outputs_),))
         weights = check_weights(sample_weight, X.shape[0])
         return self._weighted_recipe(X, self._responses, criterion, weights)
 
@@ -60,3 +63,10 @@ class RegressionForest(DropInForest, ResponseForest):
             for output, line in enumerate(sums):
                 add_partial_dependence(tree.tree_, output, grid, target_features, line)
         return sums / len(self)
+
+
+def _check_counts(responses: np.ndarray) -> None:
+    if responses.min() < 0:
+        raise ValueError(f"criterion='poisson' takes no negative y, but y goes down to {responses.min():g}.")
+    if not responses.any():
+        raise ValueError("criterion='poisson' needs some y above 0, but all are 0.")

@@ -26,8 +26,8 @@ class TwinForest(DropInForest):
 
         Returns
         -------
-        sklearn.ensemble.RandomForestRegressor or sklearn.ensemble.RandomForestClassifier
-            A fitted forest with the same trees and parameters.
+        estimator
+            A fitted forest of the class with this name in `sklearn.ensemble`, with the same trees and parameters.
 
         Raises
         ------

@@ -1,10 +1,12 @@
-"""The random forest for classification, and its trees."""
+"""The random forest and the extra trees for classification, and their trees."""
 
-from typing import Any
+from functools import partialmethod
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn import ensemble, tree
 
+from gpuforest.docstrings import Glossary
 from gpuforest.estimators.bases.classification_forest import ClassificationForest
 from gpuforest.estimators.bases.drop_in_tree import DropInTree
 from gpuforest.estimators.bases.tree_view import ClassTreeView
@@ -21,6 +23,21 @@ from gpuforest.estimators.options import (
 )
 from gpuforest.estimators.persistence import saveable
 
+_documented = Glossary(
+    """
+criterion : {"gini", "entropy", "log_loss"}
+    The impurity that a split reduces. The last two are the same.
+class_weight : {"balanced", "balanced_subsample"}, dict, list of dict or None
+    A factor on the weights of each class's rows: a dict by label, or a list with one for each output.
+    "balanced" gives the classes equal weight in the training rows, and "balanced_subsample" in each tree's.
+classes_ : ndarray of shape (n_classes,)
+    The labels in rising order; for several outputs, a list of such arrays.
+n_classes_ : int or list of int
+    How many classes each output has.
+""",
+    documented,
+)
+
 
 class ClassificationTree(DropInTree, ClassTreeView, tree.DecisionTreeClassifier):
     """A tree of a `RandomForestClassifier`. Its classes are positions in the forest's `classes_`."""
@@ -32,7 +49,7 @@ class ClassificationTree(DropInTree, ClassTreeView, tree.DecisionTreeClassifier)
         return RandomForestClassifier(**settings)
 
     def _node_table(self, single: Any) -> Any:
-        return classification_table(single._forest, np.atleast_1d(single.n_classes_))
+        return classification_table(single._forest, np.atleast_1d(single.n_classes_), single._random_cuts)
 
     def _show(self, estimator: Any, number: int) -> None:
         super()._show(estimator, number)
@@ -41,51 +58,17 @@ class ClassificationTree(DropInTree, ClassTreeView, tree.DecisionTreeClassifier)
         self.n_classes_ = sizes if len(sizes) > 1 else sizes[0]
 
 
-@saveable
-@documented
-class RandomForestClassifier(TwinForest, ClassificationForest, ensemble.RandomForestClassifier):
-    """A classification forest that replaces scikit-learn's.
+class ExtraClassificationTree(ClassificationTree, tree.ExtraTreeClassifier):
+    """A tree of an `ExtraTreesClassifier`."""
 
-    Parameters
-    ----------
-    criterion : {"gini", "entropy", "log_loss"}
-        The impurity that a split reduces. The last two are the same.
-    class_weight : {"balanced", "balanced_subsample"}, dict, list of dict or None
-        A factor on the weights of each class's rows: a dict by label, or a list with one for each output.
-        "balanced" gives the classes equal weight in the training rows, and "balanced_subsample" in each tree's.
+    _plain_kind = tree.ExtraTreeClassifier
 
-    Attributes
-    ----------
-    classes_ : ndarray of shape (n_classes,)
-        The labels in rising order; for several outputs, a list of such arrays.
-    n_classes_ : int or list of int
-        How many classes each output has.
-    estimators_
-    estimators_samples_
-    feature_importances_
-    frequency_importances_
-    n_features_in_
-    feature_names_in_
-    n_outputs_
-    oob_score_
-    oob_decision_function_
+    def _new_forest(self, **settings: Any) -> Any:
+        return ExtraTreesClassifier(**settings)
 
-    References
-    ----------
-    Breiman (2001). Random forests. Machine Learning 45, 5-32.
 
-    Examples
-    --------
-    >>> from gpuforest import RandomForestClassifier
-    >>> X, y = [[0], [1], [10], [11]] * 10, ["low", "low", "high", "high"] * 10
-    >>> forest = RandomForestClassifier(20, random_state=0).fit(X, y)
-    >>> forest.predict([[0.5], [12]]).tolist()
-    ['low', 'high']
-    >>> forest.predict_proba([[12]])
-    array([[1., 0.]])
-    """
-
-    _plain_kind, _tree_kind = ensemble.RandomForestClassifier, ClassificationTree
+class BaseClassifier(TwinForest, ClassificationForest):
+    """What the random forest and the extra trees share."""
 
     def __init__(
         self,
@@ -114,3 +97,79 @@ class RandomForestClassifier(TwinForest, ClassificationForest, ensemble.RandomFo
         max_bins: int = 255,
     ) -> None:
         self._keep_parameters(locals())
+
+
+@saveable
+@_documented
+class RandomForestClassifier(BaseClassifier, ensemble.RandomForestClassifier):
+    """A classification forest that replaces scikit-learn's.
+
+    Attributes
+    ----------
+    classes_
+    n_classes_
+    estimators_
+    estimators_samples_
+    feature_importances_
+    frequency_importances_
+    n_features_in_
+    feature_names_in_
+    n_outputs_
+    oob_score_
+    oob_decision_function_
+
+    References
+    ----------
+    Breiman (2001). Random forests. Machine Learning 45, 5-32.
+
+    Examples
+    --------
+    >>> from gpuforest import RandomForestClassifier
+    >>> X, y = [[0], [1], [10], [11]] * 10, ["low", "low", "high", "high"] * 10
+    >>> forest = RandomForestClassifier(20, random_state=0).fit(X, y)
+    >>> forest.predict([[0.5], [12]]).tolist()
+    ['low', 'high']
+    >>> forest.predict_proba([[12]])
+    array([[1., 0.]])
+    """
+
+    _plain_kind, _tree_kind = ensemble.RandomForestClassifier, ClassificationTree
+
+
+@saveable
+@_documented
+class ExtraTreesClassifier(BaseClassifier, ensemble.ExtraTreesClassifier):
+    """Extra trees for classification, which replace scikit-learn's.
+
+    Each feature that a node draws gets one random cut, between its lowest and highest value in the node.
+
+    Attributes
+    ----------
+    classes_
+    n_classes_
+    estimators_
+    estimators_samples_
+    feature_importances_
+    frequency_importances_
+    n_features_in_
+    feature_names_in_
+    n_outputs_
+    oob_score_
+    oob_decision_function_
+
+    References
+    ----------
+    Geurts, Ernst and Wehenkel (2006). Extremely randomized trees. Machine Learning 63, 3-42.
+
+    Examples
+    --------
+    >>> from gpuforest import ExtraTreesClassifier
+    >>> forest = ExtraTreesClassifier(1000, random_state=0).fit([[0], [10]], ["low", "high"])
+    >>> forest.predict([[2], [8]]).tolist()
+    ['low', 'high']
+    """
+
+    _plain_kind, _tree_kind, _random_cuts = ensemble.ExtraTreesClassifier, ExtraClassificationTree, True
+
+    if not TYPE_CHECKING:
+        __init__ = partialmethod(BaseClassifier.__init__, bootstrap=False)

@@ -64,8 +64,6 @@ class RandomForestQuantileRegressor(RegressorMixin, RegressionForest):
     ----------
     default_quantiles : float, sequence of float, "mean" or None
         What `predict` gives when it is told no levels. None is the mean.
-    criterion : {"squared_error", "friedman_mse"}
-        What a split reduces. Both choose the same splits.
     max_samples_leaf : int, float or None
         How many of its draws a leaf keeps for `predict` and `quantile_ranks`, chosen at random.
         A float is a share of the training rows, and None keeps all.

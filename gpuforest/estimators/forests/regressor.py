@@ -1,6 +1,7 @@
-"""The random forest for regression, and its trees."""
+"""The random forest and the extra trees for regression, and their trees."""
 
-from typing import Any
+from functools import partialmethod
+from typing import TYPE_CHECKING, Any
 
 from sklearn import ensemble, tree
 
@@ -22,18 +23,53 @@ class RegressionTree(DropInTree, tree.DecisionTreeRegressor):
         return RandomForestRegressor(**settings)
 
     def _node_table(self, single: Any) -> Any:
-        return regression_table(single._forest, single._responses)
+        return regression_table(single._forest, single._responses, single._random_cuts)
+
+
+class ExtraRegressionTree(RegressionTree, tree.ExtraTreeRegressor):
+    """A tree of an `ExtraTreesRegressor`."""
+
+    _plain_kind = tree.ExtraTreeRegressor
+
+    def _new_forest(self, **settings: Any) -> Any:
+        return ExtraTreesRegressor(**settings)
+
+
+class BaseRegressor(TwinForest, RegressionForest):
+    """What the random forest and the extra trees share."""
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: RegressionCriterion = "squared_error",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: MaxFeatures = 1.0,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        bootstrap: bool = True,
+        oob_score: OobScore = False,
+        n_jobs: int | None = None,
+        random_state: RandomSeed = None,
+        verbose: int = 0,
+        warm_start: bool = False,
+        ccp_alpha: float = 0.0,
+        max_samples: float | None = None,
+        monotonic_cst: None = None,
+        categorical_features: None = None,
+        device: DeviceName = "auto",
+        max_bins: int = 255,
+    ) -> None:
+        self._keep_parameters(locals())
 
 
 @saveable
 @documented
-class RandomForestRegressor(TwinForest, RegressionForest, ensemble.RandomForestRegressor):
+class RandomForestRegressor(BaseRegressor, ensemble.RandomForestRegressor):
     """A regression forest that replaces scikit-learn's, and also predicts quantiles.
-
-    Parameters
-    ----------
-    criterion : {"squared_error", "friedman_mse"}
-        What a split reduces. Both choose the same splits.
 
     Attributes
     ----------
@@ -66,29 +102,39 @@ class RandomForestRegressor(TwinForest, RegressionForest, ensemble.RandomForestR
 
     _plain_kind, _tree_kind = ensemble.RandomForestRegressor, RegressionTree
 
-    def __init__(
-        self,
-        n_estimators: int = 100,
-        *,
-        criterion: RegressionCriterion = "squared_error",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        max_features: MaxFeatures = 1.0,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        bootstrap: bool = True,
-        oob_score: OobScore = False,
-        n_jobs: int | None = None,
-        random_state: RandomSeed = None,
-        verbose: int = 0,
-        warm_start: bool = False,
-        ccp_alpha: float = 0.0,
-        max_samples: float | None = None,
-        monotonic_cst: None = None,
-        categorical_features: None = None,
-        device: DeviceName = "auto",
-        max_bins: int = 255,
-    ) -> None:
-        self._keep_parameters(locals())
+
+@saveable
+@documented
+class ExtraTreesRegressor(BaseRegressor, ensemble.ExtraTreesRegressor):
+    """Extra trees for regression, which replace scikit-learn's.
+
+    Each feature that a node draws gets one random cut, between its lowest and highest value in the node.
+
+    Attributes
+    ----------
+    estimators_
+    estimators_samples_
+    feature_importances_
+    frequency_importances_
+    n_features_in_
+    feature_names_in_
+    n_outputs_
+    oob_score_
+    oob_prediction_
+
+    References
+    ----------
+    Geurts, Ernst and Wehenkel (2006). Extremely randomized trees. Machine Learning 63, 3-42.
+
+    Examples
+    --------
+    >>> from gpuforest import ExtraTreesRegressor
+    >>> forest = ExtraTreesRegressor(1000, random_state=0).fit([[0], [10]], [0, 1])
+    >>> forest.predict([[0], [3], [10]]).round(1)
+    array([0. , 0.3, 1. ])
+    """
+
+    _plain_kind, _tree_kind, _random_cuts = ensemble.ExtraTreesRegressor, ExtraRegressionTree, True
+
+    if not TYPE_CHECKING:
+        __init__ = partialmethod(BaseRegressor.__init__, bootstrap=False)

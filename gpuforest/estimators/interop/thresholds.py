@@ -9,17 +9,17 @@ _LOW_BITS = np.uint64(2**16 - 1)
 _MOST_LOST = 0.01  # of a tree's weight. Large tables always have a few pairs of values that float32 merges.
 
 
-def float32_thresholds(tree: Trees, node_weights: np.ndarray) -> np.ndarray:
+def float32_thresholds(tree: Trees, node_weights: np.ndarray, random_cuts: bool) -> np.ndarray:
     """For each node of one tree. Raises ValueError if float32 would make it another tree.
 
     All values that round to the same float32 as the threshold must go one way. They go left, as the middle of a gap
-    does: on a grid, that is the likeliest of them.
+    does: on a grid, that is the likeliest of them. A random cut knows no grid, and stays where it is.
     """
     exact = tree.threshold
     with np.errstate(over="ignore"):
         nearest = exact.astype(np.float32)
     is_between_float32s = exact.view(np.uint64) & _LOW_BITS == 0  # so it came from such features, and parts them
-    thresholds = np.where(is_between_float32s | np.isinf(nearest), exact, nearest)
+    thresholds = np.where(random_cuts | is_between_float32s | np.isinf(nearest), exact, nearest)
     _refuse_merged_splits(tree, thresholds, node_weights)
     return thresholds
 

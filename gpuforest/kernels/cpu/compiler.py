@@ -52,6 +52,12 @@ def routine(function: Function) -> Function:
     return function
 
 
+def spliced(function: Function) -> Function:
+    """A `step` whose source goes into its caller's. Otherwise each layer of calls optimises all below it again."""
+    overload(function, jit_options=_OPTIONS, strict=False, inline="always")(lambda *args: function)
+    return function
+
+
 def lanewise(rule: Function) -> Function:
     """A rule without branches as a `step` that also takes vectors: its casts, and its helpers', apply to each lane."""
     names = dict(rule.__globals__)

@@ -3,8 +3,8 @@
 import cupy as cp
 import numpy as np
 
-from gpuforest.kernels.cuda.block import WARP, thread_in_block
-from gpuforest.kernels.cuda.runtime import BLOCK, rawkernel, thread_number
+from gpuforest.kernels.cuda.block import THREADS, WARP, thread_in_block
+from gpuforest.kernels.cuda.runtime import rawkernel, thread_number
 from gpuforest.kernels.cuda.sorting import column_and_block
 from gpuforest.kernels.layout import Array
 from gpuforest.kernels.rules.bins import N_CODES, bin_code, cut_column, describe_bins
@@ -31,13 +31,13 @@ def _cut_columns(ordered: Array, ranks: Array, bounds: Array, levels: Array, zoo
 
 
 def encode_columns(values: Array, bounds: Array, codes: Array) -> None:
-    blocks = -(-values.shape[1] // BLOCK)
-    _encode_columns.on_blocks(len(values) * blocks, BLOCK, values, bounds, codes, blocks)
+    blocks = -(-values.shape[1] // THREADS)
+    _encode_columns.on_blocks(len(values) * blocks, THREADS, values, bounds, codes, blocks)
 
 
 @rawkernel
 def _encode_columns(values: Array, bounds: Array, codes: Array, blocks: int) -> None:
     column, number = column_and_block(blocks)
-    row = number * BLOCK + thread_in_block()
+    row = number * THREADS + thread_in_block()
     if row < values.shape[1]:
         codes[column, row] = bin_code(values[column, row], bounds[column])

@@ -1,7 +1,7 @@
 """How a block of threads shares out the members of the leaves that one row has reached.
 
-The block takes `BLOCK` trees at a time, and numbers their leaves' members one after another. Each thread then
-takes every `BLOCK`-th of these *entries*, so all have the same work whatever the sizes of the leaves:
+The block takes `THREADS` trees at a time, and numbers their leaves' members one after another. Each thread then
+takes every `THREADS`-th of these *entries*, so all have the same work whatever the sizes of the leaves:
 
     tree     0      1  2            ends = [3, 4, 9]
     entry    0 1 2  3  4 5 6 7 8
@@ -12,18 +12,18 @@ from typing import NamedTuple
 import cupy as cp
 from cupyx import jit
 
-from gpuforest.kernels.cuda.block import block_sums
-from gpuforest.kernels.cuda.runtime import BLOCK, rawkernel, thread_number
+from gpuforest.kernels.cuda.block import THREADS, block_sums
+from gpuforest.kernels.cuda.runtime import rawkernel, thread_number
 from gpuforest.kernels.layout import Array, Trees
 from gpuforest.kernels.rules import leaves as rules
 from gpuforest.kernels.rules.scalars import float64, int32, int64
 
 # `spans` in shared memory has three parts, each with a number for each tree.
 _END = 0  # where its entries end
-_MEMBER = BLOCK  # added to an entry, this gives the member
-_WEIGHTS = 2 * BLOCK  # where its line of `row_weight` starts
-SPANS_SIZE = 3 * BLOCK
-_HALVINGS = BLOCK.bit_length() - 1
+_MEMBER = THREADS  # added to an entry, this gives the member
+_WEIGHTS = 2 * THREADS  # where its line of `row_weight` starts
+SPANS_SIZE = 3 * THREADS
+_HALVINGS = THREADS.bit_length() - 1
 
 
 class Reached(NamedTuple):
@@ -84,7 +84,7 @@ def tree_of_entry(entry: int, spans: Array) -> int:
     """Counted from the `first_tree` of `number_entries`."""
     tree = int32(0)
     for halving in range(_HALVINGS):
-        step = (BLOCK // 2) >> halving
+        step = (THREADS // 2) >> halving
         if spans[_END + tree + step - 1] <= entry:
             tree += step
     return tree

@@ -11,7 +11,7 @@ import cupy as cp
 import numpy as np
 from cupyx import jit
 
-from gpuforest.kernels.cuda.block import ALL_LANES, WARP, warp_running_sum
+from gpuforest.kernels.cuda.block import ALL_LANES, THREADS, WARP, warp_running_sum
 from gpuforest.kernels.cuda.members import (
     SPANS_SIZE,
     Reached,
@@ -21,7 +21,7 @@ from gpuforest.kernels.cuda.members import (
     reached_leaves,
     tree_of_entry,
 )
-from gpuforest.kernels.cuda.runtime import BLOCK, rawkernel
+from gpuforest.kernels.cuda.runtime import rawkernel
 from gpuforest.kernels.layout import Array, Trees
 from gpuforest.kernels.rules import leaves as rules
 from gpuforest.kernels.rules.scalars import float64, int32, int64, uint32, uint64
@@ -53,7 +53,7 @@ def select_quantiles(members: Members, leaves: Array, tree_weights: Array, level
     found = cp.empty((reached.n_rows, len(places), len(levels)), np.int32)
     n_blocks, place_bits = reached.n_rows * len(places) * n_groups, max(1, (reached.n_training - 1).bit_length())
     arrays = trees.members, tree_weights, places, levels, found
-    _select_quantiles.on_blocks(n_blocks, BLOCK, reached, *arrays, n_groups, place_bits)
+    _select_quantiles.on_blocks(n_blocks, THREADS, reached, *arrays, n_groups, place_bits)
     return found
 
 
@@ -86,7 +86,7 @@ def _select_quantiles(
     while bits > 0:
         shift = max(bits - _BUCKET_BITS, 0)
         jit.syncthreads()
-        for i in range(thread, n_levels * _LINE_SIZE, BLOCK):
+        for i in range(thread, n_levels * _LINE_SIZE, THREADS):
             masses[i] = uint64(0)
         line = _line_of(lowest[min(level, n_levels - 1)], lowest, n_levels, bits)
         n_entries = _fill_buckets(
@@ -128,12 +128,12 @@ def _fill_buckets(
 ) -> int:
     """Sum the row's members in buckets of 2**shift places, and count them."""
     spans = jit.shared_memory(int64, SPANS_SIZE)
-    shares = jit.shared_memory(float64, BLOCK)
+    shares = jit.shared_memory(float64, THREADS)
     total = int64(0)
-    for first_tree in range(0, reached.n_trees, BLOCK):
+    for first_tree in range(0, reached.n_trees, THREADS):
         n_entries = number_entries(reached, tree_weights, row, first_tree, spans, shares)
         total += n_entries
-        for entry in range(int64(jit.threadIdx.x), n_entries, BLOCK):
+        for entry in range(int64(jit.threadIdx.x), n_entries, THREADS):
             tree = tree_of_entry(entry, spans)
             member = member_of_entry(entry, tree, spans)
             place = places[output, members[member, 0]]

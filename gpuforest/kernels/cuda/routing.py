@@ -11,7 +11,8 @@ import cupy as cp
 import numpy as np
 from cupyx import jit
 
-from gpuforest.kernels.cuda.runtime import BLOCK, rawkernel
+from gpuforest.kernels.cuda.block import THREADS
+from gpuforest.kernels.cuda.runtime import rawkernel
 from gpuforest.kernels.layout import Array, Trees
 from gpuforest.kernels.rules import leaves as rules
 from gpuforest.kernels.rules.scalars import float64, int32, int64, uint32
@@ -19,11 +20,11 @@ from gpuforest.kernels.rules.scalars import float64, int32, int64, uint32
 _FIELD = 0xFFFF  # masks a feature or a jump. As a jump, it marks a node that does not fit
 _MAGNITUDE, _INFINITY, _LEAST_NORMAL = 0x7FFFFFFF, 0x7F800000, 0x800000  # as a float32's bits
 _LEAST_DENORMAL = float64(2.0**-149)
-_NODES_PER_BLOCK = 4 * BLOCK
+_NODES_PER_BLOCK = 4 * THREADS
 
 # A warp has four rows in eight trees, so that both its values and its nodes share cache lines.
 _TILE_TREES = 8
-_TILE_ROWS = BLOCK // _TILE_TREES
+_TILE_ROWS = THREADS // _TILE_TREES
 
 
 class Nodes(NamedTuple):
@@ -49,7 +50,7 @@ def pack_nodes(trees: Trees) -> Nodes:
     tests = trees.left, trees.feature, trees.threshold, trees.missing_left
     nodes = Nodes(cp.empty(n_nodes, np.int64), trees.first_node, trees.first_leaf, *tests, n_trees)
     blocks_per_tree = -(-n_nodes // (n_trees * _NODES_PER_BLOCK))
-    _pack_nodes.on_blocks(n_trees * blocks_per_tree, BLOCK, nodes, _float32_bits(trees.threshold), blocks_per_tree)
+    _pack_nodes.on_blocks(n_trees * blocks_per_tree, THREADS, nodes, _float32_bits(trees.threshold), blocks_per_tree)
     return nodes
 
 
@@ -74,9 +75,9 @@ def _unflushed(x: float, bits: int) -> float:
 @rawkernel
 def _pack_nodes(nodes: Nodes, threshold_bits: Array, blocks_per_tree: int) -> None:
     tree = jit.blockIdx.x // uint32(blocks_per_tree)
-    first = int64(jit.blockIdx.x - tree * uint32(blocks_per_tree)) * BLOCK + int64(jit.threadIdx.x)
+    first = int64(jit.blockIdx.x - tree * uint32(blocks_per_tree)) * THREADS + int64(jit.threadIdx.x)
     root = nodes.first_node[tree]
-    for node in range(root + first, nodes.first_node[int64(tree) + 1], blocks_per_tree * BLOCK):
+    for node in range(root + first, nodes.first_node[int64(tree) + 1], blocks_per_tree * THREADS):
         left, feature = int64(nodes.left[node]), int64(nodes.feature[node])
         jump = root + left - node
         if left < 0:
@@ -91,7 +92,7 @@ def route(nodes: Nodes, X: Array) -> Array:
     """(trees, rows), numbered through the whole forest. `X` is C-contiguous, and may hold denormals."""
     leaves = cp.empty((nodes.n_trees, len(X)), np.int64)
     row_tiles, tree_tiles = -(-len(X) // _TILE_ROWS), -(-nodes.n_trees // _TILE_TREES)
-    _route.on_blocks(row_tiles * tree_tiles, BLOCK, nodes, X, _float32_bits(X).ravel(), leaves, row_tiles)
+    _route.on_blocks(row_tiles * tree_tiles, THREADS, nodes, X, _float32_bits(X).ravel(), leaves, row_tiles)
     return leaves
 
 

@@ -6,12 +6,11 @@ import cupy as cp
 import numpy as np
 from cupyx import jit
 
+from gpuforest.kernels.cuda.block import THREADS
 from gpuforest.kernels.cuda.compiler import Function, compile_kernel
 from gpuforest.kernels.cuda.records import by_value, field_dtypes
 from gpuforest.kernels.layout import Array
 from gpuforest.kernels.rules.scalars import int64
-
-BLOCK = 256
 
 
 class rawkernel:  # CuPy warns of a decorator by any other name
@@ -36,7 +35,7 @@ class rawkernel:  # CuPy warns of a decorator by any other name
 
     def on_threads(self, n_threads: int, *args: Any) -> None:
         """Launch at least `n_threads` threads; each finds its own with `thread_number`."""
-        self.on_blocks(-(-n_threads // BLOCK), BLOCK, *args)
+        self.on_blocks(-(-n_threads // THREADS), THREADS, *args)
 
 
 def _signature_of(argument: Any) -> Any:

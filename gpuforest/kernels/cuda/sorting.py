@@ -4,8 +4,8 @@ import cupy as cp
 import numpy as np
 from cupyx import jit
 
-from gpuforest.kernels.cuda.block import WARP, thread_in_block
-from gpuforest.kernels.cuda.runtime import BLOCK, rawkernel
+from gpuforest.kernels.cuda.block import THREADS, WARP, thread_in_block
+from gpuforest.kernels.cuda.runtime import rawkernel
 from gpuforest.kernels.layout import Array
 from gpuforest.kernels.rules.scalars import float32, float64, int32, int64, uint32
 
@@ -17,11 +17,11 @@ def sort_columns(values: Array) -> Array:
     """`values` is (columns, rows). NaN becomes infinity, and so comes last."""
     n_columns, n_rows = values.shape
     ordered, run = cp.empty(values.shape, values.dtype), min(TILE, 1 << (n_rows - 1).bit_length())
-    tiles, threads = -(-n_rows // run), min(max(run // 4, WARP), 2 * BLOCK)
+    tiles, threads = -(-n_rows // run), min(max(run // 4, WARP), 2 * THREADS)
     _sort_tiles[values.dtype.type].on_blocks(n_columns * tiles, threads, values, ordered, tiles, run)
-    merged, blocks = cp.empty_like(ordered) if run < n_rows else None, -(-n_rows // BLOCK)
+    merged, blocks = cp.empty_like(ordered) if run < n_rows else None, -(-n_rows // THREADS)
     while run < n_rows:
-        _merge_runs.on_blocks(n_columns * blocks, BLOCK, ordered, merged, blocks, run)
+        _merge_runs.on_blocks(n_columns * blocks, THREADS, ordered, merged, blocks, run)
         ordered, merged, run = merged, ordered, 2 * run
     return ordered
 
@@ -65,7 +65,7 @@ def _merge_runs(ordered: Array, merged: Array, blocks: int, length: int) -> None
     """Each value moves on by the number of lower ones in the other run. Of equal values, the left run's come first."""
     column, number = column_and_block(blocks)
     line, n_rows, run = ordered[column], int32(ordered.shape[1]), int32(length)
-    i = number * BLOCK + thread_in_block()
+    i = number * THREADS + thread_in_block()
     if i < n_rows:
         value, other = line[i], (i & -run) ^ run
         low, high = other, max(min(other + run, n_rows), other)

@@ -7,6 +7,7 @@ import cupy as cp
 import numpy as np
 from cupyx import jit
 
+from gpuforest.kernels.cuda.block import THREADS
 from gpuforest.kernels.cuda.copying import download
 from gpuforest.kernels.cuda.members import (
     SPANS_SIZE,
@@ -18,7 +19,7 @@ from gpuforest.kernels.cuda.members import (
     tree_of_entry,
 )
 from gpuforest.kernels.cuda.runs import find_runs
-from gpuforest.kernels.cuda.runtime import BLOCK, rawkernel, thread_number
+from gpuforest.kernels.cuda.runtime import rawkernel, thread_number
 from gpuforest.kernels.layout import Array, Trees
 from gpuforest.kernels.rules import leaves as rules
 from gpuforest.kernels.rules.scalars import float64, int32, int64, uint64
@@ -48,7 +49,7 @@ def _sum_sorted(
 ) -> tuple[Array, Array]:
     room, n_listed = reached.n_rows * widest, cp.zeros(1, np.uint64)
     cells, terms = cp.empty(room, np.int64), cp.empty(room)
-    _list_terms.on_blocks(reached.n_rows, BLOCK, reached, members, tree_weights, places, n_listed, cells, terms)
+    _list_terms.on_blocks(reached.n_rows, THREADS, reached, members, tree_weights, places, n_listed, cells, terms)
     cells = cells[: int(download(n_listed)[0])]
     narrow = reached.n_rows * reached.n_training <= np.iinfo(np.int32).max  # which halves the passes of the sort
     order, bounds = find_runs(cells.astype(np.int32) if narrow else cells)
@@ -63,15 +64,15 @@ def _list_terms(
 ) -> None:
     """Rows are listed in any order, but each row's trees in theirs."""
     spans = jit.shared_memory(int64, SPANS_SIZE)
-    shares = jit.shared_memory(float64, BLOCK)
+    shares = jit.shared_memory(float64, THREADS)
     start = jit.shared_memory(int64, 1)
     row, thread = int64(jit.blockIdx.x), int64(jit.threadIdx.x)
-    for first_tree in range(0, reached.n_trees, BLOCK):
+    for first_tree in range(0, reached.n_trees, THREADS):
         n_entries = number_entries(reached, tree_weights, row, first_tree, spans, shares)
         if thread == 0:
             start[0] = int64(jit.atomic_add(n_listed, 0, uint64(n_entries)))
         jit.syncthreads()
-        for entry in range(thread, n_entries, BLOCK):
+        for entry in range(thread, n_entries, THREADS):
             tree = tree_of_entry(entry, spans)
             member = member_of_entry(entry, tree, spans)
             cells[start[0] + entry] = row * reached.n_training + int64(places[members[member, 0]])
@@ -92,7 +93,7 @@ def _sum_runs(cells: Array, terms: Array, order: Array, bounds: Array, run_cells
 def _sum_dense(reached: Reached, members: Array, tree_weights: Array, places: Array) -> tuple[Array, Array]:
     """For rows that reach more members than there are training rows, a sum for every cell is the smaller."""
     sums = cp.full(reached.n_rows * reached.n_training, _UNTOUCHED)
-    _add_terms.on_blocks(reached.n_rows, BLOCK, reached, members, tree_weights, places, sums)
+    _add_terms.on_blocks(reached.n_rows, THREADS, reached, members, tree_weights, places, sums)
     cells = cp.flatnonzero(sums != _UNTOUCHED)
     return cells, sums.take(cells)
 
@@ -101,12 +102,12 @@ def _sum_dense(reached: Reached, members: Array, tree_weights: Array, places: Ar
 def _add_terms(reached: Reached, members: Array, tree_weights: Array, places: Array, sums: Array) -> None:
     """Threads fetch their terms together, and add them a tree at a time. A leaf holds a row once, so none collide."""
     spans = jit.shared_memory(int64, SPANS_SIZE)
-    shares = jit.shared_memory(float64, BLOCK)
+    shares = jit.shared_memory(float64, THREADS)
     row, thread = int64(jit.blockIdx.x), int64(jit.threadIdx.x)
-    for first_tree in range(0, reached.n_trees, BLOCK):
+    for first_tree in range(0, reached.n_trees, THREADS):
         n_entries = number_entries(reached, tree_weights, row, first_tree, spans, shares)
-        for first in range(0, n_entries, BLOCK):
-            last = min(first + BLOCK, n_entries) - 1
+        for first in range(0, n_entries, THREADS):
+            last = min(first + THREADS, n_entries) - 1
             entry = min(first + thread, last)
             tree = tree_of_entry(entry, spans)
             member = member_of_entry(entry, tree, spans)

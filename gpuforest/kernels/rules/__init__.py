@@ -7,6 +7,18 @@ Rules are plain Python in the dialect that Numba and `cupyx.jit` share:
 - No local arrays, keyword arguments or chained comparisons.
 """
 
-from gpuforest.kernels.rules import bins, draws, fixed_point, leaves, roots, scalars, scores, splits, sums, zooming
+from gpuforest.kernels.rules import (
+    bins,
+    draws,
+    fixed_point,
+    leaves,
+    random_cuts,
+    roots,
+    scalars,
+    scores,
+    splits,
+    sums,
+    zooming,
+)
 
-MODULES = (bins, draws, fixed_point, leaves, roots, scalars, scores, splits, sums, zooming)
+MODULES = (bins, draws, fixed_point, leaves, random_cuts, roots, scalars, scores, splits, sums, zooming)

@@ -26,17 +26,21 @@ def bag_key(tree_key: int) -> int:
     return mix(tree_key, 3)
 
 
-def _uniform(key: int, draw: int) -> float:
+def cut_key(node_key: int) -> int:
+    return mix(node_key, 4)
+
+
+def uniform(key: int, draw: int) -> float:
     return float64(int64(mix(key, draw) >> uint64(11))) * float64(2.0**-53)
 
 
 def draw_row(key: int, draw: int, n_rows: int) -> int:
-    return int64(_uniform(key, draw) * float64(n_rows))
+    return int64(uniform(key, draw) * float64(n_rows))
 
 
 def draw_row_by_odds(key: int, draw: int, odds: Array, first: int, n_rows: int) -> int:
     """Draw in proportion to the chances whose running sum starts at `odds[first]`."""
-    target = _uniform(key, draw) * odds[first + n_rows - 1]
+    target = uniform(key, draw) * odds[first + n_rows - 1]
     row = int64(0)
     width = int64(n_rows)
     while width > 1:

@@ -6,11 +6,14 @@ Any `CHUNK_ROWS` rows of a node sum to less than 2**31. Where the whole node doe
 """
 
 from gpuforest.kernels.rules.scalars import float32, float64, int32, int64, power_of_two_within
+from gpuforest.kernels.rules.scores import POISSON
 
 CHUNK_ROWS = 8192
 _BUDGET = float64(2.0**30)
 _UNITS = float64(2.0**22)
 _LEAST_SPAN = float64(2.0**-480)  # its square is still a normal number
+LEAST_COUNT = 2.0**-400  # a Poisson channel is 0 or at least this, so any two values have a span
+_LEAST_BASE = float64(2.0**-40)
 _LEAST_MASS = float64(2.0**-20)  # a bin of a distribution that holds less in every row is empty
 _LEAST_SHARE = float64(2.0**-30)  # keeps scores clear of denormals, which the GPU flushes to zero
 
@@ -45,27 +48,45 @@ def fixed_channel(scaled_weight: float, z: float, origin: float, stretch: float)
     return _nearest(scaled_weight * ((z - origin) * stretch))
 
 
-def channel_origin(low: float, quadratic: bool) -> float:
-    """Only the quadratic score is blind to an offset."""
-    return low if quadratic else float64(0)
+def fixed_count(scaled_weight: float, z: float, origin: float, stretch: float) -> int:
+    """`fixed_channel` for Poisson, where a sum may be zero only if all its rows are."""
+    return max(fixed_channel(scaled_weight, z, origin, stretch), int32(scaled_weight * (z - origin) > 0))
 
 
-def channel_span(low: float, high: float, quadratic: bool) -> float:
+def has_own_range(channel: int, n_quadratic: int, score: int) -> bool:
+    """Whether fixed point covers the channel's range in the node, and not 0 to 1."""
+    return (channel < n_quadratic) | (score == POISSON)
+
+
+def channel_origin(low: float, own_range: bool) -> float:
+    return low if own_range else float64(0)
+
+
+def channel_span(low: float, high: float, own_range: bool) -> float:
     """The range that fixed point must cover, or 0 for a channel that is constant in the node."""
-    if high - low < _LEAST_SPAN or (not quadratic and high < _LEAST_MASS):
+    if high - low < _LEAST_SPAN or (not own_range and high < _LEAST_MASS):
         return float64(0)
-    return high - low if quadratic else float64(1)
+    return high - low if own_range else float64(1)
+
+
+def channel_base(origin: float, span: float) -> float:
+    """For `scores.poisson_score`."""
+    return float32(max(origin / (origin + span), _LEAST_BASE)) if origin > 0 else float32(0)
 
 
 def inverse_span(span: float) -> float:
     return float64(1) / span if span > 0 else float64(1)
 
 
-def score_unit(span: float, factor: float) -> float:
+def score_unit(origin: float, span: float, factor: float, score: int) -> float:
     """What one unit of a channel's fixed-point score is worth in the criterion."""
+    if score == POISSON and span > 0:
+        return span / (origin + span) * span * factor
     return span * span * factor
 
 
-def channel_share(unit: float, largest_unit: float) -> float:
+def channel_share(unit: float, largest_unit: float, score: int) -> float:
+    """0 leaves the channel out. A Poisson channel stays however small it is, as it may forbid cuts."""
     share = unit / largest_unit
-    return float32(share) if share >= _LEAST_SHARE else float32(0)
+    least = float32(_LEAST_SHARE) * float32(int32((score == POISSON) & (unit > 0)))
+    return float32(share) if share >= _LEAST_SHARE else least

@@ -7,8 +7,9 @@ from numpy import sqrt
 
 from gpuforest.kernels.rules.scalars import float32, int32, split_exponent
 
-QUADRATIC, ENTROPY, HELLINGER, GAUSSIAN = range(4)  # the last two read channels in pairs
+QUADRATIC, ENTROPY, HELLINGER, GAUSSIAN, POISSON = range(5)  # Hellinger and Gaussian read channels in pairs
 
+BARRED = float32(-(2.0**100))  # one channel forbids the cut; the others' scores vanish beside this
 LEAST_VARIANCE = float32(2.0**-22)  # below this, a variance is rounding error
 _LN_2 = 0.6931471805599453
 _C1, _C3, _C5, _C7 = (float32(2 / (power * _LN_2)) for power in (1, 3, 5, 7))
@@ -16,7 +17,7 @@ _C1, _C3, _C5, _C7 = (float32(2 / (power * _LN_2)) for power in (1, 3, 5, 7))
 
 def partner_of(channel: int, score: int) -> int:
     """The other channel of a pair, or the channel itself."""
-    return channel if score <= ENTROPY else channel ^ 1
+    return channel ^ int32((score == HELLINGER) | (score == GAUSSIAN))
 
 
 def _at_least_one(count: int) -> float:
@@ -80,3 +81,36 @@ def gaussian_score(w_left: int, s_left: int, q_left: int, w_total: int, s_total:
     parent = _variance(w_total, s_total, q_total)
     right = _log_variance_ratio(w_total - w_left, s_total - s_left, q_total - q_left, parent)
     return (_log_variance_ratio(w_left, s_left, q_left, parent) + right) * float32(w_total)
+
+
+def _deviance_per_square(ratio: float) -> float:
+    """(r ln r - r + 1) / (r - 1)**2. Near 1, the terms that would cancel are left out of the logarithm's series."""
+    r = min(max(ratio, float32(2.0**-32)), float32(2.0**31))
+    mantissa, exponent = split_exponent(r)
+    inverse = float32(1) / (mantissa + float32(1))
+    s = (mantissa - float32(1)) * inverse
+    square = s * s
+    tail = s * (float32(2 / 3) + square * (float32(2 / 5) + square * float32(2 / 7)))
+    logarithm = float32(exponent) * float32(_LN_2) + (s + s + square * tail)
+    excess = r - float32(1)
+    return inverse + r * tail * inverse * inverse if exponent == 0 else (r * logarithm - excess) / (excess * excess)
+
+
+def poisson_score(w_left: int, s_left: int, w_total: int, s_total: int, share: float, base: float) -> float:
+    """Half the Poisson deviance. A count over the node's highest is `base + (1 - base) * channel`.
+
+    Like the quadratic score it starts from the gap between the means, so large counts that differ little lose nothing.
+    """
+    left = _at_least_one(w_left)
+    right = _at_least_one(w_total - w_left)
+    s_right = int32(s_total - s_left)
+    per_left = float32(1) / left
+    per_right = float32(1) / right
+    slope = float32(1) - base
+    per_sum = float32(1) / (base * float32(w_total) + slope * _at_least_one(s_total))
+    per_mean = per_sum * float32(w_total)
+    on_left = _deviance_per_square((base + slope * float32(s_left) * per_left) * per_mean) * per_left
+    on_right = _deviance_per_square((base + slope * float32(s_right) * per_right) * per_mean) * per_right
+    gap = float32(s_left) * right - float32(s_right) * left
+    score = (gap * per_sum) * (gap * (on_left + on_right)) * share
+    return score if (base > float32(0)) | ((s_left > 0) & (s_right > 0)) else BARRED

@@ -44,6 +44,15 @@ class Window(NamedTuple):
     high: float
 
 
+def no_window() -> Window:
+    return Window(INFINITY, -INFINITY)
+
+
+def widened(window: Window, low: float, high: float) -> Window:
+    """NaN changes nothing."""
+    return Window(min(window.low, low), max(window.high, high))
+
+
 def value_of(column: Column, row: int, code: int) -> float:
     """`code` is the row's in the table."""
     if code == MISSING:

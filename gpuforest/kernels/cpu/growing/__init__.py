@@ -1,8 +1,9 @@
 """Growing trees on the CPU.
 
-`trees` holds the loop over nodes. A node's rows are turned into fixed point. For each batch of drawn features
-(`drawing`), their codes are copied into one block (`gathering`) and searched (`search`), and again where `zooming`
-gives new codes. The best cut is refined (`refining`), and the rows are divided.
+`trees` holds the loop over nodes, and `best_first` that for a limited number of leaves. In `splitting`, a node's rows
+are turned into fixed point. For each batch of drawn features (`drawing`), their codes are copied into one block
+(`gathering`) and searched (`search`), and again where `zooming` gives new codes. The best cut is refined (`refining`),
+and the rows are divided. Extra trees have `random_cuts` in place of that search.
 
 The scores come from one of three searchers, which `layout` describes: `one_channel`, `many_channels` or `many_classes`.
 """
@@ -19,7 +20,7 @@ __all__ = ["SpareThreads", "find_traits", "grow"]
 def grow(job: Job, traits: JobTraits, spare: SpareThreads | None, cancelled: Array) -> Trees:
     """Setting `cancelled[0]` ends the call early, with trees that are of no use."""
     bags = draw_bags(job, traits.equal_weights)
-    if spare and len(job.keys) == 1:
+    if spare and len(job.keys) == 1 and not job.limits.max_leaves:
         trees = grow_in_parts(job, traits, bags, spare, cancelled)
     else:
         trees = grow_nodes(job, traits, bags, bags.roots, make_thread_memory(job, traits, bags), cancelled)

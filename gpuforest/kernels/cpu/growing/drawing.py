@@ -53,3 +53,12 @@ def finish_draws(plan: Draws, count: int, room: Pointer) -> Pointer:
         features[k] = feature = draws.shuffle_into_range(plan.key, number, plan.n_features, plan.low_bits)
     store(features, count, repeat(feature, BATCH))
     return features
+
+
+@step
+def draw_more(plan: Draws, n_drawn: int, room: Pointer) -> tuple[Pointer, int]:
+    """The wanted features, which must have been started, or else a batch of spare ones. Also the draws so far."""
+    count = min(BATCH, plan.n_features - n_drawn) if n_drawn else plan.n_wanted
+    if n_drawn:
+        start_draws(plan, n_drawn, count, room)
+    return finish_draws(plan, count, room), n_drawn + count

@@ -1,13 +1,25 @@
 """Copying a node's codes for a batch of features into one block, which is all that a search then reads."""
 
 from gpuforest.kernels.cpu.compiler import routine, step
-from gpuforest.kernels.cpu.growing.layout import BATCH, ROWS_AHEAD, Batch, Node
+from gpuforest.kernels.cpu.growing.layout import BATCH, BYTE_LANES, ROWS_AHEAD, Batch, Node
 from gpuforest.kernels.cpu.memory import CACHE_LINE
-from gpuforest.kernels.cpu.simd import Pointer, Vector, bits_of, load, pointer, prefetch, repeat, store, with_lane
+from gpuforest.kernels.cpu.simd import (
+    Pointer,
+    Vector,
+    bits_of,
+    load,
+    pointer,
+    prefetch,
+    repeat,
+    shuffler,
+    store,
+    with_lane,
+)
 from gpuforest.kernels.rules.bins import MISSING
 from gpuforest.kernels.rules.scalars import uint8
 
 _CACHED_ROWS = 256  # so few whole rows are still in the cache from the node's parent
+_first_column = shuffler(*range(0, 2 * BYTE_LANES, BATCH))
 
 
 @routine
@@ -78,3 +90,10 @@ def prefetch_columns(node: Node, features: Pointer, n_columns: int) -> None:
         start = pointer(node.codes, features[column] * node.feature_step)
         for offset in range(0, node.feature_step, CACHE_LINE):
             prefetch(start, offset)
+
+
+@step
+def keep_column(column: Pointer, n_rows: int, kept: Pointer) -> None:
+    for first in range(0, n_rows, 2 * BYTE_LANES // BATCH):
+        start = first * BATCH
+        store(kept, first, _first_column(load(column, start, BYTE_LANES), load(column, start + BYTE_LANES, BYTE_LANES)))

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpuforest.kernels.cpu.growing.best_first import grow_best_first, make_draft
 from gpuforest.kernels.cpu.growing.bootstrap import Bags
 from gpuforest.kernels.cpu.growing.many_channels import make_channel_searcher
 from gpuforest.kernels.cpu.growing.many_classes import find_classes, make_class_searcher
@@ -31,14 +32,14 @@ def find_traits(job: Job) -> JobTraits:
 
 
 def make_thread_memory(job: Job, traits: JobTraits, bags: Bags) -> ThreadMemory:
-    work = make_workspace(int((bags.roots.stop - bags.roots.start).max()), job.limits.max_features)
+    work = make_workspace(int((bags.roots.stop - bags.roots.start).max()), job.limits)
     return ThreadMemory(work, _make_searcher(job, traits, work))
 
 
 def grow_nodes(job: Job, traits: JobTraits, bags: Bags, roots: Roots, memory: ThreadMemory, cancelled: Array) -> Trees:
     """A tree for each root, without its leaves' weights and values. The roots' members must follow each other."""
     sizes, n_roots = roots.stop - roots.start, len(roots.tree)
-    most_leaves = int(np.maximum(sizes // job.limits.min_leaf, 1).sum())
+    most_leaves = int(np.clip(sizes // job.limits.min_leaf, 1, job.limits.max_leaves or None).sum())
     room = Trees(
         first_node=np.zeros(n_roots + 1, np.int64),
         first_leaf=np.zeros(n_roots + 1, np.int64),
@@ -57,7 +58,11 @@ def grow_nodes(job: Job, traits: JobTraits, bags: Bags, roots: Roots, memory: Th
     )
     room.first_member[0] = roots.start[0]
     job = job._replace(table=_in_usual_types(job.table))
-    grow_from_roots(job, roots, traits.equal_weights, memory.searcher, memory.work, room, cancelled)
+    arguments = job, roots, traits.equal_weights, memory.searcher, memory.work, room, cancelled
+    if job.limits.max_leaves:
+        grow_best_first(*arguments, make_draft(int(sizes.max()), job.limits.max_leaves))
+    else:
+        grow_from_roots(*arguments)
     n_nodes, n_leaves = room.first_node[-1], room.first_leaf[-1]
     return room._replace(
         left=room.left[:n_nodes],

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from gpuforest.kernels.cpu.compiler import by_class
 from gpuforest.kernels.cpu.simd import Pointer, Vector
-from gpuforest.kernels.layout import Array
+from gpuforest.kernels.layout import Array, Table
 
 BATCH = 16  # features that are searched together, one in each lane of a vector
 BYTE_LANES = 64  # codes in the longest vector; buffers have this many elements to spare
@@ -17,6 +17,8 @@ class Tree(NamedTuple):
     values: Array  # (rows, channels)
     row_weight: Array  # (rows,)
     factors: Array  # (channels,)
+    weight: float  # of its bag, if a limit needs that
+    low_bits: int  # see `rules.draws`
 
 
 class Node(NamedTuple):
@@ -80,6 +82,17 @@ class Split(NamedTuple):
     saw_missing: bool
 
 
+class Task(NamedTuple):
+    """What the search of one node is given, once its rows are in fixed point."""
+
+    node: Node
+    key: int
+    draws: Any  # `drawing.Draws`, of which the wanted ones have been started
+    scaling: Scaling
+    sides: Sides
+    is_pair: bool  # it has two rows, and its gain is not needed
+
+
 class Neighbours(NamedTuple):
     """The rows in the two bins beside a cut, in the order of their refined codes."""
 
@@ -90,13 +103,19 @@ class Neighbours(NamedTuple):
     cut: int
 
 
+@by_class
+def cut_node(work: Any, task: Task, table: Table, searcher: Any, waiting: Pointer, cancelled: Array) -> Split:
+    """The class of the `Workspace` decides whether cuts are searched for or drawn."""
+    raise NotImplementedError
+
+
 # A *searcher* holds one thread's working memory, and scores cuts in the way that suits the job's channels.
-# There is one in each subfolder. All give the scores that `rules.scores` defines, through these three steps.
+# There is one in each subfolder. All give the scores that `rules.scores` defines, through these four steps.
 
 
 @by_class
 def quantize(searcher: Any, node: Node, tree: Tree) -> Scaling:
-    """Turn the node's rows into fixed point, and keep them for the other two."""
+    """Turn the node's rows into fixed point, and keep them for the other steps."""
     raise NotImplementedError
 
 
@@ -109,4 +128,10 @@ def search_batch(searcher: Any, batch: Batch, goal: Goal, scaling: Scaling, side
 @by_class
 def search_neighbours(searcher: Any, near: Neighbours, scaling: Scaling, sides: Sides) -> tuple[float, int]:
     """The best score of a refined cut, and how many of the neighbours then go left."""
+    raise NotImplementedError
+
+
+@by_class
+def score_sides(searcher: Any, codes: Pointer, n_columns: int, scaling: Scaling, sides: Sides) -> Vector:
+    """For a batch whose codes are 0 and 1: the bits of each column's `splits.final_score`. Rows need not be counted."""
     raise NotImplementedError

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gpuforest.kernels.cpu.compiler import step
+from gpuforest.kernels.cpu.compiler import spliced, step
 from gpuforest.kernels.cpu.growing.layout import BYTE_LANES, Neighbours, Node, Scaling, Sides, Split, search_neighbours
 from gpuforest.kernels.cpu.growing.search import Choice
 from gpuforest.kernels.cpu.growing.sorting import start_of_each_code
@@ -31,7 +31,7 @@ from gpuforest.kernels.rules.zooming import Column, Window
 _LANES = 16
 
 
-@step
+@spliced
 def refine(
     node: Node,
     table: Table,

@@ -2,19 +2,18 @@
 
 from typing import Any, NamedTuple
 
-from gpuforest.kernels.cpu.compiler import step
-from gpuforest.kernels.cpu.growing.drawing import Draws, finish_draws, start_draws
-from gpuforest.kernels.cpu.growing.gathering import describe_codes, gather_codes, prefetch_columns
-from gpuforest.kernels.cpu.growing.layout import BATCH, BYTE_LANES, Batch, Goal, Node, Scaling, Sides, search_batch
+from gpuforest.kernels.cpu.compiler import spliced, step
+from gpuforest.kernels.cpu.growing.drawing import Draws, draw_more
+from gpuforest.kernels.cpu.growing.gathering import describe_codes, gather_codes, keep_column, prefetch_columns
+from gpuforest.kernels.cpu.growing.layout import BATCH, Batch, Goal, Node, Scaling, Sides, search_batch
 from gpuforest.kernels.cpu.growing.workspace import Workspace
 from gpuforest.kernels.cpu.growing.zooming import column_of, columns_to_zoom, zoom
-from gpuforest.kernels.cpu.simd import Pointer, load, lowest_bit, pointer, shuffler, store
+from gpuforest.kernels.cpu.simd import Pointer, lowest_bit, pointer
 from gpuforest.kernels.layout import Array, Table
 from gpuforest.kernels.rules import splits
 from gpuforest.kernels.rules.scalars import int64
 
 _SHORT_COLUMN, _CACHE_BYTES = 2048, 2**19
-_first_column = shuffler(*range(0, 2 * BYTE_LANES, BATCH))
 
 
 class Choice(NamedTuple):
@@ -27,7 +26,7 @@ class Choice(NamedTuple):
     is_zoomed: bool
 
 
-@step
+@spliced
 def best_cut(
     node: Node,
     table: Table,
@@ -44,10 +43,7 @@ def best_cut(
     features, n_searched, n_drawn = pointer(work.features, 0), 0, 0
     while (n_searched < wanted or (best.score < 0 and n_searched < n_features)) and not cancelled[0]:
         if n_searched == n_drawn:
-            count = min(BATCH, n_features - n_drawn) if n_drawn else wanted
-            if n_drawn:
-                start_draws(draws, n_drawn, count, pointer(work.features, 0))
-            features, n_drawn = finish_draws(draws, count, pointer(work.features, 0)), n_drawn + count
+            features, n_drawn = draw_more(draws, n_drawn, pointer(work.features, 0))
         size = min(BATCH, n_drawn - n_searched)
         batch = gather_codes(node, features, size, pointer(work.offsets, 0), pointer(work.batch_codes, 0))
         if prefetches:
@@ -62,7 +58,7 @@ def best_cut(
                 column = pointer(work.zoomed_columns, 0)[cut.column] if is_zoomed else cut.column
                 if splits.beats(cut.score, n_searched + column, best.score, best.draw, wanted):
                     best = Choice(cut.score, n_searched + column, int64(features[column]), cut.name, is_zoomed)
-                    _keep_column(pointer(batch.codes, cut.column), node.n_rows, pointer(work.best_codes, 0))
+                    keep_column(pointer(batch.codes, cut.column), node.n_rows, pointer(work.best_codes, 0))
             if not narrow:
                 break
             batch, narrow, is_zoomed = _zoomed(node, table, features, batch, narrow, work), 0, True
@@ -80,10 +76,3 @@ def _zoomed(node: Node, table: Table, features: Pointer, batch: Batch, narrow: i
         source = column_of(table, features[column])
         n_zoomed += zoom(node, source, pointer(codes, column), values, pointer(codes, n_zoomed))
     return describe_codes(codes, node.n_rows if n_zoomed else 0, n_zoomed)
-
-
-@step
-def _keep_column(column: Pointer, n_rows: int, kept: Pointer) -> None:
-    for first in range(0, n_rows, 2 * BYTE_LANES // BATCH):
-        start = first * BATCH
-        store(kept, first, _first_column(load(column, start, BYTE_LANES), load(column, start + BYTE_LANES, BYTE_LANES)))

@@ -2,7 +2,7 @@
 
 from gpuforest.kernels.cpu.compiler import step
 from gpuforest.kernels.cpu.growing.zooming import column_of
-from gpuforest.kernels.cpu.simd import pointer, prefetch
+from gpuforest.kernels.cpu.simd import Pointer, pointer, prefetch
 from gpuforest.kernels.layout import Array, Table, Trees
 from gpuforest.kernels.rules import zooming
 from gpuforest.kernels.rules.zooming import Column
@@ -23,6 +23,11 @@ def prefetch_value(column: Column, row: int) -> None:
 def place_thresholds(table: Table, waiting: Array, count: int, trees: Trees) -> None:
     for k in range(count):
         entry = pointer(waiting, k * WAITING_FIELDS)
-        column = column_of(table, pointer(trees.feature, 0)[entry[0]])
-        below, above = zooming.value_of(column, entry[1], entry[2]), zooming.value_of(column, entry[3], entry[4])
-        pointer(trees.threshold, 0)[entry[0]] = zooming.threshold_between(below, above)
+        pointer(trees.threshold, 0)[entry[0]] = waiting_threshold(table, pointer(trees.feature, 0)[entry[0]], entry)
+
+
+@step
+def waiting_threshold(table: Table, feature: int, entry: Pointer) -> float:
+    column = column_of(table, feature)
+    below, above = zooming.value_of(column, entry[1], entry[2]), zooming.value_of(column, entry[3], entry[4])
+    return zooming.threshold_between(below, above)

@@ -19,13 +19,16 @@ from gpuforest.kernels.cuda.growing.nodes import start_growth
 from gpuforest.kernels.cuda.growing.roots import plant_roots
 from gpuforest.kernels.cuda.growing.subtrees import SIZE_LIMITS, grow_subtrees
 from gpuforest.kernels.cuda.runtime import free_memory
-from gpuforest.kernels.layout import Job, Trees
+from gpuforest.kernels.layout import Array, Job, Trees
 
 _MOST_BYTES = 2**34  # which also keeps a batch's nodes and members countable in 31 bits
 
 
-def grow(jobs: list[Job]) -> Trees:
-    """The trees of all jobs, in order. The jobs must agree in the form of their channels and targets."""
+def grow(jobs: list[Job]) -> tuple[Trees, Array]:
+    """The trees of all jobs, in order. The jobs must be fit to `pack` together.
+
+    `Limits.max_leaves` is left to the caller, who gets the gain of each node that splits if it is set.
+    """
     batch = pack(jobs)
     members, bag_starts = draw_bags(batch, jobs)
     growth = start_growth(batch, jobs, members, SIZE_LIMITS)
@@ -39,7 +42,7 @@ def bytes_per_tree(job: Job) -> int:
     """A generous estimate of the memory that growing one tree takes."""
     _, n_rows, n_channels = job.channels.values.shape
     most_leaves = n_rows // job.limits.min_leaf + 1
-    return n_rows * (24 + 4 * n_channels) + most_leaves * (128 + 12 * n_channels + 8 * job.targets.shape[1])
+    return n_rows * (24 + 4 * n_channels) + most_leaves * (152 + 16 * n_channels + 8 * job.targets.shape[1])
 
 
 def batch_budget() -> int:

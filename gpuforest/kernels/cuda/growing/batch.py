@@ -39,7 +39,7 @@ from gpuforest.kernels.rules.scalars import int64
     CHANNELS_AT,
     KEY,
 ) = range(PLAN_SIZE := 26)
-# The columns of `Batch.floors`.
+# The columns of `Batch.floors`. Gains are worked out unless `MIN_GAIN` is 0; a negative one is no limit.
 MIN_LEAF_WEIGHT, MIN_GAIN = range(N_FLOORS := 2)
 
 _SPARSE_NODE = 12  # with under one row in this many, a node is better served by whole rows
@@ -65,6 +65,7 @@ class Batch(NamedTuple):
     n_channels: int
     n_quadratic: int
     score: int
+    random_cuts: int  # as in `Limits`
 
 
 def plan_of(batch: Batch, tree: int) -> Array:
@@ -106,7 +107,7 @@ def _plan_values(values: Values, origin: Values) -> tuple[int, ...]:
 
 
 def pack(jobs: list[Job]) -> Batch:
-    """The jobs must agree in the form of their channels and targets."""
+    """The jobs must agree in the form of their channels and targets, and in `random_cuts`."""
     first, form = jobs[0].table, jobs[0].channels
     odds, targets, weights, channels = _Joined(), _Joined(), _Joined(), _Joined()
     plans = []
@@ -132,7 +133,7 @@ def pack(jobs: list[Job]) -> Batch:
         plan[:, KEY] = job.keys.view(np.int64)
         plans.append(plan)
 
-    floors = [(job.limits.min_leaf_weight, job.limits.min_gain) for job in jobs]
+    floors = [(job.limits.min_leaf_weight, job.limits.min_gain or -bool(job.limits.max_leaves)) for job in jobs]
     return Batch(
         plans=upload(np.concatenate(plans)),
         floors=upload(per_tree(jobs, [*floors], np.float64)),
@@ -153,4 +154,5 @@ def pack(jobs: list[Job]) -> Batch:
         n_channels=len(form.factors),
         n_quadratic=int(form.n_quadratic),
         score=form.score,
+        random_cuts=int(jobs[0].limits.random_cuts),
     )

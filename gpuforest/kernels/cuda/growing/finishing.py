@@ -30,7 +30,9 @@ class _Leaves(NamedTuple):
     large: Array  # the number of large leaves, and then those leaves
 
 
-def finish_trees(batch: Batch, growth: Growth, jobs: list[Job], members: Array, bag_starts: Array) -> Trees:
+def finish_trees(
+    batch: Batch, growth: Growth, jobs: list[Job], members: Array, bag_starts: Array
+) -> tuple[Trees, Array]:
     leaves_before = cp.cumsum(growth.is_used, out=growth.is_used)
     n_trees, n_leaves = len(batch.plans), int(leaves_before[-1])
     n_nodes = 2 * n_leaves - n_trees
@@ -52,15 +54,18 @@ def finish_trees(batch: Batch, growth: Growth, jobs: list[Job], members: Array, 
     )
     most_large = len(members) // (LARGE_LEAF + 1)
     leaves = _Leaves(cp.empty(n_leaves, np.int32), cp.zeros(1 + most_large, np.int32))
-    _write_nodes.on_threads(len(growth.splits), growth, leaves_before, bag_starts, trees, leaves)
+    gains = cp.empty(n_nodes)
+    _write_nodes.on_threads(len(growth.splits), growth, leaves_before, bag_starts, trees, leaves, gains)
     _summarize_small_leaves.on_threads(trees.leaf_value.size, batch, trees, members, leaves, n_leaves)
     n_blocks = min(most_large * batch.n_targets, _LEAF_BLOCKS)
     _summarize_large_leaves.on_blocks(n_blocks, THREADS, batch, trees, members, leaves)
-    return trees
+    return trees, gains
 
 
 @rawkernel
-def _write_nodes(growth: Growth, leaves_before: Array, bag_starts: Array, trees: Trees, leaves: _Leaves) -> None:
+def _write_nodes(
+    growth: Growth, leaves_before: Array, bag_starts: Array, trees: Trees, leaves: _Leaves, gains: Array
+) -> None:
     """A thread for each line of the splits. It writes its split, and those of its children that are leaves."""
     number = thread_number()
     if number + 1 >= len(leaves_before) or leaves_before[number + 1] == leaves_before[number]:
@@ -91,6 +96,7 @@ def _write_nodes(growth: Growth, leaves_before: Array, bag_starts: Array, trees:
         parent_leaf = leaves_before[leaf_line(growth, tree, parent[nodes.START])] - first_leaf
         place = 2 * (parent_leaf + (parent[nodes.TURNS] >> 1)) + 2
     _write_split(trees, root + place, 2 * order + 1, split, growth.thresholds[number])
+    gains[root + place] = growth.gains[number]
     if right_leaf == left_leaf + 1:
         _write_leaf(trees, root + 2 * order + 1, left_leaf)
     if leaves_before[leaf_line(growth, tree, split[nodes.STOP])] - first_leaf == right_leaf + 1:

@@ -16,7 +16,7 @@ from gpuforest.kernels.rules.scalars import int32, int64, uint32, uint64
 SMALL, MEDIUM, LARGE, HUGE = range(N_QUEUES := 4)
 NODE_SIZE = 8  # int32 in a queue
 SIZE_FIELD = 2  # the one that holds `Node.size`
-NOTES = 3  # float64 that `quantize` keeps for each channel of a node
+NOTES = 4  # float64 that `quantize` keeps for each channel of a node
 
 # The columns of `Growth.splits`. MIDDLE is the first member of the right child.
 TREE, START, MIDDLE, STOP, TURNS, FEATURE, MISSING_GOES_LEFT = range(SPLIT_SIZE := 7)
@@ -48,6 +48,7 @@ class Growth(NamedTuple):
     most_large: int
     splits: Array  # (lines, SPLIT_SIZE); see `leaf_line`
     thresholds: Array  # (lines,)
+    gains: Array  # (lines,)
     is_used: Array  # (1 + lines,) int32
     least_leaf: int
 
@@ -71,6 +72,7 @@ def start_growth(batch: Batch, jobs: list[Job], members: Array, size_limits: tup
         cp.zeros(N_QUEUES, np.int32),
         *size_limits,
         cp.empty((most_leaves + 1, SPLIT_SIZE), np.int32),
+        cp.empty(most_leaves + 1),
         cp.empty(most_leaves + 1),
         cp.zeros(most_leaves + 2, np.int32),
         least_leaf,

@@ -23,13 +23,14 @@ from gpuforest.kernels.cuda.growing.batch import Batch
 from gpuforest.kernels.cuda.growing.columns import code_at, codes_of, column_of, member_codes
 from gpuforest.kernels.cuda.growing.nodes import Growth, Node
 from gpuforest.kernels.cuda.growing.quantize import NodePart
-from gpuforest.kernels.cuda.growing.recoding import no_window, value_at, warp_window, widened
+from gpuforest.kernels.cuda.growing.recoding import value_at, warp_window
 from gpuforest.kernels.cuda.growing.scoring import Choice
+from gpuforest.kernels.cuda.growing.variants import has_random_cuts
 from gpuforest.kernels.layout import Array
-from gpuforest.kernels.rules import splits
+from gpuforest.kernels.rules import random_cuts, splits
 from gpuforest.kernels.rules.bins import MISSING
 from gpuforest.kernels.rules.scalars import float64, int32, int64, uint8, uint32
-from gpuforest.kernels.rules.zooming import Window, threshold_between
+from gpuforest.kernels.rules.zooming import Window, no_window, threshold_between, widened
 
 SURVEY_SIZE = 6  # float64
 
@@ -74,6 +75,7 @@ def survey_run(batch: Batch, node: Node, part: NodePart, choice: Choice) -> Surv
         n_missing += int32(code == MISSING)
         if code == (choice.cut & MISSING) or code == choice.first_right:
             value = value_at(batch, node, part, choice.feature, i)
+            n_missing += int32(has_random_cuts(batch) and value != value)  # its code is that of its side
             if code == choice.first_right:
                 right = widened(right, value, value)
             else:
@@ -104,8 +106,8 @@ def join_surveys(table: Array, n_runs: int, own_run: int) -> Survey:
     return _over_warp(n_left, n_missing, left, right, warp_sum(earlier_left))
 
 
-def can_refine(survey: Survey) -> bool:
-    return survey.left.low < survey.left.high or survey.right.low < survey.right.high
+def can_refine(batch: Batch, survey: Survey) -> bool:
+    return not has_random_cuts(batch) and (survey.left.low < survey.left.high or survey.right.low < survey.right.high)
 
 
 def move_run(growth: Growth, node: Node, part: NodePart, choice: Choice, survey: Survey) -> None:
@@ -123,12 +125,21 @@ def move_run(growth: Growth, node: Node, part: NodePart, choice: Choice, survey:
         earlier_left = jit.shfl_sync(ALL_LANES, so_far, WARP - 1)
 
 
-def note_choice(growth: Growth, node: Node, choice: Choice, survey: Survey) -> None:
+def note_choice(batch: Batch, growth: Growth, node: Node, choice: Choice, survey: Survey) -> None:
     number = nodes.note_split(growth, node, survey.n_left)
-    growth.thresholds[number] = threshold_between(survey.left.high, survey.right.low)
+    growth.gains[number] = choice.gain
+    cut = choice.cut
+    if has_random_cuts(batch):  # the two bins beside it hold all the rows
+        drawn = random_cuts.draw_cut(
+            node.key, choice.feature, widened(survey.left, survey.right.low, survey.right.high)
+        )
+        growth.thresholds[number] = drawn.threshold
+        cut = random_cuts.name_of(drawn)
+    else:
+        growth.thresholds[number] = threshold_between(survey.left.high, survey.right.low)
     line = growth.splits + int64(number) * nodes.SPLIT_SIZE
     line[nodes.FEATURE] = choice.feature
-    missing_goes_left = splits.missing_goes_left(choice.cut, survey.n_missing > 0, survey.n_left, node.size)
+    missing_goes_left = splits.missing_goes_left(cut, survey.n_missing > 0, survey.n_left, node.size)
     line[nodes.MISSING_GOES_LEFT] = int32(missing_goes_left)
 
 

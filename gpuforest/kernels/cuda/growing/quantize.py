@@ -7,13 +7,13 @@ from cupyx import jit
 from gpuforest.kernels.cuda.block import THREADS, block_max, block_sums, thread_in_block
 from gpuforest.kernels.cuda.growing.batch import CHANNELS_AT, WEIGHT_MASK, WEIGHTS_AT, Batch, plan_of
 from gpuforest.kernels.cuda.growing.nodes import NOTES, Growth, Node, members_at
-from gpuforest.kernels.cuda.growing.variants import CHANNELS
+from gpuforest.kernels.cuda.growing.variants import CHANNELS, score_of
 from gpuforest.kernels.layout import Array
 from gpuforest.kernels.rules import fixed_point
 from gpuforest.kernels.rules.scalars import INFINITY, float32, float64, int32, int64
-from gpuforest.kernels.rules.scores import partner_of
+from gpuforest.kernels.rules.scores import POISSON, partner_of
 
-ORIGIN, SPAN, SHARE = range(NOTES)  # the first two by channel, the last by line
+ORIGIN, SPAN, SHARE, BASE = range(NOTES)  # the first two by channel, the others by line
 
 
 class NodePart(NamedTuple):
@@ -104,11 +104,12 @@ def quantize(batch: Batch, node: Node, part: NodePart, notes: Array) -> Scaling:
     largest_unit = float64(0)
     for channel in range(part.n_channels):
         low, high = channel_range(part, channel)
-        quadratic = CHANNELS == 1 or channel < batch.n_quadratic
-        span = fixed_point.channel_span(low, high, quadratic)
-        largest_unit = max(largest_unit, fixed_point.score_unit(span, factors[channel]))
+        own_range = CHANNELS == 1 or fixed_point.has_own_range(channel, batch.n_quadratic, batch.score)
+        origin = fixed_point.channel_origin(low, own_range)
+        span = fixed_point.channel_span(low, high, own_range)
+        largest_unit = max(largest_unit, fixed_point.score_unit(origin, span, factors[channel], score_of(batch)))
         if thread_in_block() == 0:
-            notes[NOTES * channel + ORIGIN] = fixed_point.channel_origin(low, quadratic)
+            notes[NOTES * channel + ORIGIN] = origin
             notes[NOTES * channel + SPAN] = span
     jit.syncthreads()
 
@@ -121,7 +122,7 @@ def quantize(batch: Batch, node: Node, part: NodePart, notes: Array) -> Scaling:
         for channel in range(part.n_channels):
             share = _share_of(batch, channel, factors, notes, largest_unit)
             if share > 0:
-                _fill_line(part, channel, n_active, scale, notes)
+                _fill_line(batch, part, channel, n_active, scale, notes)
                 if thread_in_block() == 0:
                     notes[NOTES * n_active + SHARE] = float64(share)
                 n_active += 1
@@ -133,20 +134,40 @@ def quantize(batch: Batch, node: Node, part: NodePart, notes: Array) -> Scaling:
 def _share_of(batch: Batch, channel: int, factors: Array, notes: Array, largest_unit: float) -> float:
     if CHANNELS == 1:
         return float32(1)
-    partner = partner_of(channel, batch.score)
-    own = fixed_point.score_unit(notes[NOTES * channel + SPAN], factors[channel])
-    other = fixed_point.score_unit(notes[NOTES * partner + SPAN], factors[partner])
-    return fixed_point.channel_share(max(own, other), largest_unit)
+    own = _unit_of(batch, channel, factors, notes)
+    other = _unit_of(batch, partner_of(channel, score_of(batch)), factors, notes)
+    return fixed_point.channel_share(max(own, other), largest_unit, batch.score)
 
 
-def _fill_line(part: NodePart, channel: int, active: int, scale: float, notes: Array) -> None:
+def _unit_of(batch: Batch, channel: int, factors: Array, notes: Array) -> float:
+    own = notes + NOTES * channel
+    return fixed_point.score_unit(own[ORIGIN], own[SPAN], factors[channel], batch.score)
+
+
+def _fill_line(batch: Batch, part: NodePart, channel: int, active: int, scale: float, notes: Array) -> None:
     """The first active channel brings the weights."""
     origin = notes[NOTES * channel + ORIGIN]
     stretch = fixed_point.inverse_span(notes[NOTES * channel + SPAN])
     line = part.fixed + (1 + active) * part.line_step
+    if score_of(batch) == POISSON and thread_in_block() == 0:
+        notes[NOTES * active + BASE] = float64(fixed_point.channel_base(origin, notes[NOTES * channel + SPAN]))
     for i in range(thread_in_block(), part.size, THREADS):
         member = part.members[i]
         weight = _weight_of(part, member) * scale
-        line[i] = fixed_point.fixed_channel(weight, _channel_of(part, member, channel), origin, stretch)
+        if score_of(batch) == POISSON:
+            line[i] = fixed_point.fixed_count(weight, _channel_of(part, member, channel), origin, stretch)
+        else:
+            line[i] = fixed_point.fixed_channel(weight, _channel_of(part, member, channel), origin, stretch)
         if active == 0:
             part.fixed[i] = fixed_point.fixed_weight(weight)
+
+
+def has_lone_count(part: NodePart) -> bool:
+    """Whether a channel is above zero in one row only. Poisson then allows no cut, and all features would be drawn."""
+    for channel in range(part.n_channels):
+        n_positive = int64(0)
+        for i in range(thread_in_block(), part.size, THREADS):
+            n_positive += int64(_channel_of(part, part.members[i], channel) > 0)
+        if block_sums(n_positive)[1] == 1:
+            return True
+    return False

@@ -1,4 +1,7 @@
-"""Giving a node's members codes of their own for one feature, from their values, by `rules.zooming`."""
+"""Giving a node's members codes of their own for one feature, from their values, by `rules.zooming`.
+
+Random cuts take the same way: every feature counts as narrow, and its zoomed codes are the sides of its cut.
+"""
 
 from cupyx import jit
 
@@ -9,10 +12,11 @@ from gpuforest.kernels.cuda.growing.columns import code_at, codes_of, column_of
 from gpuforest.kernels.cuda.growing.nodes import Node
 from gpuforest.kernels.cuda.growing.quantize import NodePart, row_of
 from gpuforest.kernels.cuda.growing.scoring import Choice
-from gpuforest.kernels.rules import zooming
+from gpuforest.kernels.cuda.growing.variants import has_random_cuts
+from gpuforest.kernels.rules import random_cuts, zooming
 from gpuforest.kernels.rules.bins import MISSING
-from gpuforest.kernels.rules.scalars import INFINITY, float64, int32, uint8
-from gpuforest.kernels.rules.zooming import Column, Window
+from gpuforest.kernels.rules.scalars import float64, int32, uint8
+from gpuforest.kernels.rules.zooming import Column, Window, no_window, widened
 
 
 def value_at(batch: Batch, node: Node, part: NodePart, feature: int, i: int) -> float:
@@ -34,16 +38,12 @@ def value_at(batch: Batch, node: Node, part: NodePart, feature: int, i: int) -> 
 
 def is_narrow(batch: Batch, node: Node, feature: int, lowest_octet: int, highest_octet: int) -> bool:
     zoom_octets = int32(batch.zoom_octets[plan_of(batch, node.tree)[plans.ZOOM_OCTETS_AT] + feature])
-    return zooming.is_narrow(lowest_octet, highest_octet, zoom_octets)
+    return has_random_cuts(batch) or zooming.is_narrow(lowest_octet, highest_octet, zoom_octets)
 
 
-def no_window() -> Window:
-    return Window(INFINITY, -INFINITY)
-
-
-def widened(window: Window, low: float, high: float) -> Window:
-    """NaN changes nothing."""
-    return Window(min(window.low, low), max(window.high, high))
+def has_new_cuts(batch: Batch, window: Window) -> bool:
+    """Whether a narrow feature with this window is worth new codes. A random cut may part one value from NaN."""
+    return window.low < window.high or (has_random_cuts(batch) and window.low == window.high)
 
 
 def warp_window(window: Window) -> Window:
@@ -61,7 +61,11 @@ def window_of(batch: Batch, node: Node, part: NodePart, feature: int) -> Window:
 
 
 def note_zoomed_codes(batch: Batch, node: Node, part: NodePart, feature: int, window: Window) -> None:
-    if node.size <= zooming.MOST_RANKED_ROWS:
+    if has_random_cuts(batch):
+        cut = random_cuts.draw_cut(node.key, feature, window)
+        for i in range(thread_in_block(), part.size, THREADS):
+            part.codes[i] = uint8(random_cuts.side_of(value_at(batch, node, part, feature, i), cut))
+    elif node.size <= zooming.MOST_RANKED_ROWS:
         values = jit.shared_memory(float64, zooming.MOST_RANKED_ROWS)
         for i in range(thread_in_block(), node.size, THREADS):
             values[i] = value_at(batch, node, part, feature, i - part.first)

@@ -25,25 +25,26 @@ from gpuforest.kernels.cuda.growing.columns import (
 )
 from gpuforest.kernels.cuda.growing.histograms import prepare
 from gpuforest.kernels.cuda.growing.nodes import NOTES, Node
-from gpuforest.kernels.cuda.growing.quantize import SHARE, NodePart, Scaling
-from gpuforest.kernels.cuda.growing.variants import CHANNELS, SLOTS
+from gpuforest.kernels.cuda.growing.quantize import BASE, SHARE, NodePart, Scaling
+from gpuforest.kernels.cuda.growing.variants import CHANNELS, SLOTS, has_random_cuts
 from gpuforest.kernels.rules import scores, splits
 from gpuforest.kernels.rules.bins import MISSING
-from gpuforest.kernels.rules.scalars import float32, int32, int64
+from gpuforest.kernels.rules.scalars import float32, float64, int32, int64
 
 _CUT_BITS = 9
+_REFUSED = float32(-0.5)  # a random cut has divided the rows, so the node draws no spare feature, but none was allowed
 
 
 class Choice(NamedTuple):
     """The best cut so far."""
 
-    score: float  # negative if none is allowed
+    score: float  # negative if none is allowed: `FORBIDDEN` or `_REFUSED`
     feature: int
     draw: int  # the number of the draw that gave the feature
     cut: int
     first_right: int  # the node's lowest code above the cut, or `MISSING`
     is_recoded: bool  # whether those are zoomed or refined codes, and not the table's
-    gains_enough: bool  # and so whether the node splits
+    gain: float  # negative if the node does not split, and 0 if no limit needs it
 
 
 class _Cut(NamedTuple):
@@ -51,8 +52,13 @@ class _Cut(NamedTuple):
     rank: int  # the feature's place in the group, and then `_CUT_BITS` of the cut
 
 
-def no_choice() -> Choice:
-    return Choice(splits.FORBIDDEN, int32(0), int32(0), int32(0), int32(0), False, False)
+def no_choice(score: float) -> Choice:
+    return Choice(score, int32(0), int32(0), int32(0), int32(0), False, float64(-1))
+
+
+def is_settled(choice: Choice) -> bool:
+    """Whether the node needs no spare feature."""
+    return choice.score > splits.FORBIDDEN
 
 
 def score_group(batch: Batch, node: Node, part: NodePart, scaling: Scaling, group: Group, choice: Choice) -> Choice:
@@ -60,6 +66,8 @@ def score_group(batch: Batch, node: Node, part: NodePart, scaling: Scaling, grou
     plan = plan_of(batch, node.tree)
     floors = batch.floors + int64(node.tree) * N_FLOORS
     is_spare = group.first_draw >= plan[MAX_FEATURES]
+    if has_random_cuts(batch) and is_spare and is_settled(choice):
+        return choice
     n_active = int32(1)
     if CHANNELS > 1:
         n_active = scaling.n_active
@@ -80,16 +88,17 @@ def score_group(batch: Batch, node: Node, part: NodePart, scaling: Scaling, grou
     best = _best_of_block(best, is_spare)
     slot = best.rank >> _CUT_BITS
     if not splits.beats(best.score, group.first_draw + slot, choice.score, choice.draw, int32(plan[MAX_FEATURES])):
+        if has_random_cuts(batch) and choice.score < 0 and summing.sums_up_to(part, 0, 0).n_rows < node.size:
+            return no_choice(_REFUSED)
         return choice
-    gains_enough = True
-    if floors[MIN_GAIN] > 0:
-        gains_enough = (
-            splits.gain_of(best.score, weight, scaling.largest_unit, scaling.scale, shift) >= floors[MIN_GAIN]
-        )
+    gain = float64(0)
+    if floors[MIN_GAIN] != 0:
+        gain = splits.gain_of(best.score, weight, scaling.largest_unit, scaling.scale, shift)
+        gain = gain if gain >= floors[MIN_GAIN] else float64(-1)
     cut = best.rank & (2**_CUT_BITS - 1)
     first_right = summing.code_after(part, slot, cut & MISSING)
     is_recoded = group.codes.row_step == 0
-    return Choice(best.score, group.features[slot], group.first_draw + slot, cut, first_right, is_recoded, gains_enough)
+    return Choice(best.score, group.features[slot], group.first_draw + slot, cut, first_right, is_recoded, gain)
 
 
 def _score_cuts(
@@ -116,7 +125,9 @@ def _score_cuts(
             if is_open & splits.is_allowed(left.weight, total.weight, least_weight):
                 score = _score(batch, scaling, group, left, total, 2 * item + missing_left)
                 rank = (slot << _CUT_BITS) + missing_left * splits.MISSING_LEFT + code
-                best = _better(best, _Cut(splits.final_score(score, True), rank), is_spare)
+                best = _better(
+                    best, _Cut(splits.final_score(score, CHANNELS == 1 or score > scores.BARRED), rank), is_spare
+                )
             if missing_left == has_missing()[slot] or left.n_rows == 0 or code == MISSING:  # else NaN counts twice
                 break
             left = _with_missing(left, total, summing.sums_up_to(part, slot, MISSING - 1))
@@ -149,18 +160,24 @@ def _score(batch: Batch, scaling: Scaling, group: Group, left: Sums, total: Sums
                 left.weight, left.first, left.second, total.weight, total.first, total.second
             )
         else:
-            score += _channel_score(scaling, group.first_channel, left.weight, left.first, total.weight, total.first)
+            active = group.first_channel
+            score += _channel_score(batch, scaling, active, left.weight, left.first, total.weight, total.first)
             if group.n_channels > 1:
-                active = group.first_channel + 1
-                score += _channel_score(scaling, active, left.weight, left.second, total.weight, total.second)
+                active += 1
+                score += _channel_score(batch, scaling, active, left.weight, left.second, total.weight, total.second)
         kept[place] = score
         return score
 
 
-def _channel_score(scaling: Scaling, active: int, w_left: int, s_left: int, w_total: int, s_total: int) -> float:
+def _channel_score(
+    batch: Batch, scaling: Scaling, active: int, w_left: int, s_left: int, w_total: int, s_total: int
+) -> float:
     share = float32(scaling.notes[NOTES * active + SHARE])
     if active < scaling.n_quadratic:
         return scores.quadratic_score(w_left, s_left, w_total, s_total, share)
+    if batch.score == scores.POISSON:
+        base = float32(scaling.notes[NOTES * active + BASE])
+        return scores.poisson_score(w_left, s_left, w_total, s_total, share, base)
     return scores.entropy_score(w_left, s_left, w_total, s_total, share)
 
 

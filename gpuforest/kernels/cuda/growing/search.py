@@ -16,9 +16,9 @@ from gpuforest.kernels.cuda.growing.columns import (
 from gpuforest.kernels.cuda.growing.histograms import FIRST_CHANNEL
 from gpuforest.kernels.cuda.growing.nodes import Node
 from gpuforest.kernels.cuda.growing.quantize import NodePart, Scaling
-from gpuforest.kernels.cuda.growing.recoding import is_narrow, note_zoomed_codes, window_of
-from gpuforest.kernels.cuda.growing.scoring import Choice, score_group
-from gpuforest.kernels.cuda.growing.variants import SLOTS
+from gpuforest.kernels.cuda.growing.recoding import has_new_cuts, is_narrow, note_zoomed_codes, window_of
+from gpuforest.kernels.cuda.growing.scoring import Choice, is_settled, score_group
+from gpuforest.kernels.cuda.growing.variants import SLOTS, has_random_cuts
 from gpuforest.kernels.layout import Array
 from gpuforest.kernels.rules import draws, splits
 from gpuforest.kernels.rules.bins import MISSING, N_CODES
@@ -31,7 +31,7 @@ def draws_left(batch: Batch, node: Node, choice: Choice, drawn: int) -> int:
     plan = plan_of(batch, node.tree)
     if drawn < plan[MAX_FEATURES]:
         return int32(plan[MAX_FEATURES]) - drawn
-    return int32(plan[N_FEATURES]) - drawn if choice.score < 0 else int32(0)
+    return int32(0) if is_settled(choice) else int32(plan[N_FEATURES]) - drawn
 
 
 def draw_features(batch: Batch, node: Node, first: int, count: int) -> None:
@@ -56,9 +56,10 @@ def search(
             own_totals = totals + int64(done + slot) * ((FIRST_CHANNEL + part.n_channels) * N_CODES)
             size = min(n_drawn - slot, SLOTS)
             group = drawn_group(batch, node, drawn_features() + slot, size, first + done + slot, own_totals)
-            choice = score_group(batch, node, part, scaling, group, choice)
+            if not has_random_cuts(batch):
+                choice = score_group(batch, node, part, scaling, group, choice)
             choice = zoom_group(batch, node, part, scaling, group, choice)
-            if is_spare and choice.score >= 0:
+            if is_spare and is_settled(choice):
                 return choice
     return choice
 
@@ -74,7 +75,7 @@ def zoom_group(batch: Batch, node: Node, part: NodePart, scaling: Scaling, group
             slot += 1
         waiting &= waiting - 1
         window = window_of(batch, node, part, group.features[slot])
-        if window.low < window.high:
+        if has_new_cuts(batch, window):
             note_zoomed_codes(batch, node, part, group.features[slot], window)
             zoomed = recoded_group(part, group.features + slot, group.first_draw + slot, EITHER_SIDE, group.totals)
             choice = score_group(batch, node, part, scaling, zoomed, choice)
@@ -95,5 +96,5 @@ def refine(
     """The best cut in the members' refined codes. Those outside the two bins were scored before, and cannot win."""
     cut = (choice.cut & splits.MISSING_LEFT) + refined_code(left.high, False, left)
     first_right = int32(MISSING if choice.first_right == MISSING else FIRST_RIGHT_PART)
-    same = Choice(choice.score, choice.feature, choice.draw, cut, first_right, True, choice.gains_enough)
+    same = Choice(choice.score, choice.feature, choice.draw, cut, first_right, True, choice.gain)
     return score_group(batch, node, part, scaling, refined_group(part, choice, totals), same)

@@ -6,13 +6,15 @@ from gpuforest.kernels.cuda.block import THREADS, WARP, thread_in_block, warp_in
 from gpuforest.kernels.cuda.growing import comparing, nodes, partition
 from gpuforest.kernels.cuda.growing.batch import Batch
 from gpuforest.kernels.cuda.growing.nodes import NODE_SIZE, NOTES, Growth, Node
-from gpuforest.kernels.cuda.growing.quantize import NodePart, part_of, quantize
+from gpuforest.kernels.cuda.growing.quantize import NodePart, has_lone_count, part_of, quantize
 from gpuforest.kernels.cuda.growing.recoding import note_refined_codes, note_zoomed_codes, window_of
 from gpuforest.kernels.cuda.growing.scoring import Choice, no_choice
 from gpuforest.kernels.cuda.growing.search import draws_left, refine, search
-from gpuforest.kernels.cuda.growing.variants import CHANNELS, Variants
+from gpuforest.kernels.cuda.growing.variants import CHANNELS, Variants, score_of
 from gpuforest.kernels.rules.fixed_point import CHUNK_ROWS
 from gpuforest.kernels.rules.scalars import float64, int32, int64, uint32
+from gpuforest.kernels.rules.scores import POISSON
+from gpuforest.kernels.rules.splits import FORBIDDEN
 
 SIZE_LIMITS = 40, 512, CHUNK_ROWS  # the largest nodes for a warp that compares, a warp with histograms, and a block
 _STACK = 16  # the smaller child goes first, so a node of `CHUNK_ROWS` needs fewer
@@ -60,13 +62,15 @@ def _grow_subtree(batch: Batch, growth: Growth, queue: int, most_handed_on: int)
 
 def _split(batch: Batch, growth: Growth, node: Node, part: NodePart) -> int:
     """Return how many members have gone left, or 0 if the node is a leaf."""
+    if score_of(batch) == POISSON and has_lone_count(part):
+        return int32(0)
     if CHANNELS == 1:
         notes = jit.shared_memory(float64, NOTES)
     else:
         notes = growth.notes + int64(uint32(node.start) // uint32(growth.least_split)) * batch.n_channels * NOTES
     scaling = quantize(batch, node, part, notes)
     no_totals = growth.members  # only huge nodes read them, but a kernel has no None
-    choice = no_choice()
+    choice = no_choice(FORBIDDEN)
     drawn = int32(0)
     while scaling.largest_unit > 0 and draws_left(batch, node, choice, drawn) > 0:
         count = draws_left(batch, node, choice, drawn)
@@ -78,17 +82,17 @@ def _split(batch: Batch, growth: Growth, node: Node, part: NodePart) -> int:
     if choice.is_recoded:  # a later zoom may have replaced its codes
         note_zoomed_codes(batch, node, part, choice.feature, window_of(batch, node, part, choice.feature))
     survey = _survey(batch, node, part, choice)
-    if partition.can_refine(survey):
+    if partition.can_refine(batch, survey):
         note_refined_codes(batch, node, part, choice, survey.left, survey.right)
         before = choice.score
         choice = refine(batch, node, part, scaling, choice, survey.left, no_totals)
         if choice.score > before:
             survey = _survey(batch, node, part, choice)
-    if not choice.gains_enough:
+    if choice.gain < 0:
         return int32(0)
     partition.move_run(growth, node, part, choice, survey)
     if thread_in_block() == 0:
-        partition.note_choice(growth, node, choice, survey)
+        partition.note_choice(batch, growth, node, choice, survey)
     return survey.n_left
 
 

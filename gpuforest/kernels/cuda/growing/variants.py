@@ -5,6 +5,8 @@ from typing import Any
 from gpuforest.kernels.cuda.compiler import Function
 from gpuforest.kernels.cuda.growing.batch import Batch
 from gpuforest.kernels.cuda.runtime import rawkernel
+from gpuforest.kernels.rules.scalars import int32
+from gpuforest.kernels.rules.scores import QUADRATIC
 
 CHANNELS = 2  # summed at once. With 1 the criterion is a single quadratic channel, and much compiles away
 SLOTS = 1  # features summed at once
@@ -13,7 +15,7 @@ BLOCK_SLOTS = 12, 6  # for 1 and 2 channels: what fits the 48 KB of shared memor
 
 
 class Variants:
-    """A kernel for a single quadratic channel, and one for any criterion. `slots` are theirs."""
+    """A kernel for a single quadratic channel, and one for any criterion and for random cuts. `slots` are theirs."""
 
     def __init__(self, function: Function, slots: tuple[int, int] = BLOCK_SLOTS, **replacing: Any) -> None:
         self._kernels = [rawkernel(function, CHANNELS=1 + k, SLOTS=slots[k], **replacing) for k in range(2)]
@@ -23,4 +25,12 @@ class Variants:
 
 
 def is_general(batch: Batch) -> bool:
-    return (batch.n_channels, batch.n_quadratic) != (1, 1)
+    return (batch.n_channels, batch.n_quadratic, batch.random_cuts) != (1, 1, 0)
+
+
+def score_of(batch: Batch) -> int:
+    return int32(batch.score if CHANNELS > 1 else QUADRATIC)
+
+
+def has_random_cuts(batch: Batch) -> bool:
+    return CHANNELS > 1 and batch.random_cuts > 0

@@ -17,7 +17,7 @@ from gpuforest.kernels.cpu.growing.many_channels.lanes import (
     width_for,
 )
 from gpuforest.kernels.cpu.growing.many_channels.quantize import quantize
-from gpuforest.kernels.cpu.growing.many_channels.search import search_batch, search_neighbours
+from gpuforest.kernels.cpu.growing.many_channels.search import score_sides, search_batch, search_neighbours
 from gpuforest.kernels.cpu.growing.ranking import RANKED_TOGETHER
 from gpuforest.kernels.cpu.memory import aligned_empty, aligned_zeros
 from gpuforest.kernels.layout import Array
@@ -39,6 +39,7 @@ class ChannelSearcher(NamedTuple):
     totals: Array  # (width,) their sums, shifted
     wide_totals: Array
     shares: Array  # (width,) each lane's weight in the score
+    bases: Array  # (width,) see `rules.scores.poisson_score`
     columns: Array  # (BATCH,) those of the batch whose cuts are listed
     histograms: Array  # (GROUP, N_CODES, width)
     wide_histograms: Array
@@ -66,6 +67,7 @@ def make_channel_searcher(n_channels: int, n_quadratic: int, score: int, n_place
         totals=np.zeros(width, np.int32),
         wide_totals=np.zeros(width, np.int64),
         shares=np.ones(width, np.float32),
+        bases=np.zeros(width, np.float32),
         columns=np.zeros(BATCH, np.int64),
         histograms=aligned_zeros(GROUP * N_CODES * width, np.int32),
         wide_histograms=np.zeros(GROUP * N_CODES * width, np.int64),
@@ -83,3 +85,4 @@ def make_channel_searcher(n_channels: int, n_quadratic: int, score: int, n_place
 implement(layout.quantize, ChannelSearcher, quantize)
 implement(layout.search_batch, ChannelSearcher, search_batch)
 implement(layout.search_neighbours, ChannelSearcher, search_neighbours)
+implement(layout.score_sides, ChannelSearcher, score_sides)

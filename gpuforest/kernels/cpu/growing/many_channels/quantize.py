@@ -22,9 +22,9 @@ from gpuforest.kernels.cpu.simd import load, pointer, prefetch, repeat, store
 from gpuforest.kernels.layout import Array
 from gpuforest.kernels.rules import fixed_point
 from gpuforest.kernels.rules.scalars import INFINITY, int32, int64, uint32
-from gpuforest.kernels.rules.scores import partner_of
+from gpuforest.kernels.rules.scores import POISSON, partner_of
 
-_ORIGIN, _SPAN, _STAKE = range(3)
+_ORIGIN, _SPAN, _UNIT = range(3)
 
 
 @step
@@ -91,18 +91,21 @@ def _choose_channels(searcher: Any, factors: Array) -> tuple[float, int, int]:
     """Reduce `ranges` to each channel's origin, span and unit, and list the channels that have a share."""
     ranges, largest_unit = searcher.ranges, 0.0
     for channel in range(len(factors)):
-        ends, quadratic = pointer(ranges, 2 * VECTOR * channel), channel < searcher.n_quadratic
+        ends = pointer(ranges, 2 * VECTOR * channel)
+        own_range = fixed_point.has_own_range(channel, searcher.n_quadratic, searcher.score)
         low, high = min(ends[0], ends[1], ends[2], ends[3]), max(ends[4], ends[5], ends[6], ends[7])
-        ends[_ORIGIN] = fixed_point.channel_origin(low, quadratic)
-        ends[_SPAN] = fixed_point.channel_span(low, high, quadratic)
-        ends[_STAKE] = fixed_point.score_unit(ends[_SPAN], factors[channel])
-        largest_unit = max(largest_unit, ends[_STAKE])
+        ends[_ORIGIN] = fixed_point.channel_origin(low, own_range)
+        ends[_SPAN] = fixed_point.channel_span(low, high, own_range)
+        ends[_UNIT] = fixed_point.score_unit(ends[_ORIGIN], ends[_SPAN], factors[channel], searcher.score)
+        largest_unit = max(largest_unit, ends[_UNIT])
     n_active = n_quadratic = 0
     for channel in range(len(factors) if largest_unit > 0 else 0):
-        partner = partner_of(channel, searcher.score)
-        share = fixed_point.channel_share(max(ranges[channel, 0, _STAKE], ranges[partner, 0, _STAKE]), largest_unit)
+        ends, partner = pointer(ranges, 2 * VECTOR * channel), partner_of(channel, searcher.score)
+        share = fixed_point.channel_share(max(ends[_UNIT], ranges[partner, 0, _UNIT]), largest_unit, searcher.score)
         if share > 0:
             searcher.active[n_active], searcher.shares[FIRST_CHANNEL + n_active] = channel, share
+            if searcher.score == POISSON:
+                searcher.bases[FIRST_CHANNEL + n_active] = fixed_point.channel_base(ends[_ORIGIN], ends[_SPAN])
             n_active += 1
             n_quadratic += channel < searcher.n_quadratic
     return largest_unit, n_active, n_quadratic
@@ -131,9 +134,14 @@ def _fill_lanes(searcher: Any, node: Node, tree: Tree, scale: float, n_active: i
             line, ends = pointer(block, (1 + channel) * line_step), pointer(searcher.ranges, 2 * VECTOR * channel)
             origin, stretch = ends[_ORIGIN], fixed_point.inverse_span(ends[_SPAN])
             fixed, total = pointer(searcher.fixed, lane % VECTOR * line_step), int32(0)
-            for i in range(padded):
-                fixed[i] = value = fixed_point.fixed_channel(weights[i] * scale, line[i], origin, stretch)
-                total = int32(total + value)
+            if searcher.score == POISSON:
+                for i in range(padded):
+                    fixed[i] = value = fixed_point.fixed_count(weights[i] * scale, line[i], origin, stretch)
+                    total = int32(total + value)
+            else:
+                for i in range(padded):
+                    fixed[i] = value = fixed_point.fixed_channel(weights[i] * scale, line[i], origin, stretch)
+                    total = int32(total + value)
             totals[lane] = (totals[lane] if start else 0) + total
             if lane % VECTOR == VECTOR - 1 or lane == FIRST_CHANNEL + n_active - 1:
                 lanes = pointer(searcher.lanes, start * width + (lane & -VECTOR))

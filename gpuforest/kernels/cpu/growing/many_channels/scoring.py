@@ -16,11 +16,14 @@ from gpuforest.kernels.cpu.growing.many_channels.transposing import rows_to_line
 from gpuforest.kernels.cpu.simd import Pointer, pointer
 from gpuforest.kernels.rules.scalars import float32, int32
 from gpuforest.kernels.rules.scores import (
+    BARRED,
     GAUSSIAN,
     HELLINGER,
+    POISSON,
     entropy_score,
     gaussian_score,
     hellinger_score,
+    poisson_score,
     quadratic_score,
 )
 from gpuforest.kernels.rules.splits import final_score, is_allowed
@@ -34,13 +37,15 @@ class Scoring(NamedTuple):
     lines: Pointer
     totals: Pointer
     shares: Pointer
+    bases: Pointer
     scores: Pointer
 
 
 @step
 def scoring_of(searcher: Any) -> Scoring:
     cuts, lines, totals = pointer(searcher.cuts, 0), pointer(searcher.lines, 0), pointer(searcher.totals, 0)
-    return Scoring(searcher.score, cuts, lines, totals, pointer(searcher.shares, 0), pointer(searcher.scores, 0))
+    shares, bases = pointer(searcher.shares, 0), pointer(searcher.bases, 0)
+    return Scoring(searcher.score, cuts, lines, totals, shares, bases, pointer(searcher.scores, 0))
 
 
 @routine
@@ -61,7 +66,7 @@ def score_cuts(scoring: Scoring, n_cuts: int, scaling: Scaling, sides: Sides) ->
         _add_two_lanes(lane, sums, padded, scaling, scoring)
     for k in range(padded):
         allowed = is_allowed(counts[k], n_rows, min_leaf) & is_allowed(weights[k], w_total, least_weight)
-        scores[k] = final_score(scores[k], allowed)
+        scores[k] = final_score(scores[k], allowed & (scores[k] > BARRED))
 
 
 @step
@@ -85,6 +90,10 @@ def _add_two_lanes(lane: int, a: Pointer, n_cuts: int, scaling: Scaling, scoring
             if single < FIRST_CHANNEL + scaling.n_quadratic:
                 for k in range(n_cuts):
                     scores[k] += quadratic_score(w[k], sums[k], w_total, total, share)
+            elif scoring.score == POISSON:
+                base = scoring.bases[single]
+                for k in range(n_cuts):
+                    scores[k] += poisson_score(w[k], sums[k], w_total, total, share, base)
             else:
                 for k in range(n_cuts):
                     scores[k] += entropy_score(w[k], sums[k], w_total, total, share)

@@ -5,15 +5,25 @@ from typing import Any
 from gpuforest.kernels.cpu.compiler import step
 from gpuforest.kernels.cpu.growing.layout import BATCH, Batch, Cut, Goal, Neighbours, Scaling, Sides
 from gpuforest.kernels.cpu.growing.many_channels.cuts import list_cuts
-from gpuforest.kernels.cpu.growing.many_channels.lanes import COUNT, GROUP, MAX_CUTS, RANKED_ROWS, VECTOR, width_for
+from gpuforest.kernels.cpu.growing.many_channels.lanes import (
+    COUNT,
+    FIRST_CHANNEL,
+    GROUP,
+    MAX_CUTS,
+    RANKED_ROWS,
+    VECTOR,
+    width_for,
+)
 from gpuforest.kernels.cpu.growing.many_channels.scoring import score_cuts, scoring_of
-from gpuforest.kernels.cpu.growing.sides import are_further_left
+from gpuforest.kernels.cpu.growing.sides import are_further_left, sum_on_left
 from gpuforest.kernels.cpu.simd import (
     Pointer,
+    Vector,
     bits_of,
     convert,
     float_bits,
     highest_lane,
+    lane,
     lane_numbers,
     load,
     lowest_bit,
@@ -74,9 +84,9 @@ def _first_highest(scores: Pointer, n_cuts: int) -> int:
 
 def search_neighbours(searcher: Any, near: Neighbours, scaling: Scaling, sides: Sides) -> tuple[float, int]:
     width, n_cuts, n_going_left = width_for(scaling.n_active), 0, pointer(searcher.n_going_left, 0)
-    for lane in range(0, width, VECTOR):
-        lanes, cuts = pointer(searcher.lanes, lane), pointer(searcher.cuts, lane * MAX_CUTS)
-        shifts = where(lane_numbers(VECTOR, int64) + lane == COUNT, repeat(int64(0), VECTOR), scaling.shift)
+    for first in range(0, width, VECTOR):
+        lanes, cuts = pointer(searcher.lanes, first), pointer(searcher.cuts, first * MAX_CUTS)
+        shifts = where(lane_numbers(VECTOR, int64) + first == COUNT, repeat(int64(0), VECTOR), scaling.shift)
         running, n_cuts = repeat(int64(0), VECTOR), 0
         for place in range(sides.n_rows):
             row = convert(load(lanes, place * width, VECTOR), int64)
@@ -89,3 +99,15 @@ def search_neighbours(searcher: Any, near: Neighbours, scaling: Scaling, sides: 
     score_cuts(scoring_of(searcher), n_cuts, scaling, sides)
     position = _first_highest(pointer(searcher.scores, 0), n_cuts)
     return searcher.scores[position], n_going_left[position]
+
+
+def score_sides(searcher: Any, codes: Pointer, n_columns: int, scaling: Scaling, sides: Sides) -> Vector:
+    width = width_for(scaling.n_active)
+    for line in range(FIRST_CHANNEL + scaling.n_active):
+        shift = 0 if line == COUNT else scaling.shift
+        sums = sum_on_left(codes, sides.n_rows, pointer(searcher.lanes, line), width, shift)
+        cuts = pointer(searcher.cuts, (line & -VECTOR) * MAX_CUTS + line % VECTOR)
+        for column in range(BATCH):
+            cuts[column * VECTOR] = lane(sums, column)
+    score_cuts(scoring_of(searcher), n_columns, scaling, sides)
+    return load(pointer_as(searcher.scores, 0, int32), 0, BATCH)

@@ -13,11 +13,12 @@ import numpy as np
 
 from gpuforest.kernels.cpu.compiler import implement, kernel
 from gpuforest.kernels.cpu.growing import layout, many_channels
-from gpuforest.kernels.cpu.growing.layout import BYTE_LANES, Batch, Cut, Goal, Neighbours, Scaling, Sides
+from gpuforest.kernels.cpu.growing.layout import BATCH, BYTE_LANES, Batch, Cut, Goal, Neighbours, Scaling, Sides
 from gpuforest.kernels.cpu.growing.many_classes.quantize import FEW_CLASSES, quantize
 from gpuforest.kernels.cpu.growing.many_classes.search import search_class_neighbours, search_classes, sums_of
+from gpuforest.kernels.cpu.growing.many_classes.two_sides import score_class_sides
 from gpuforest.kernels.cpu.memory import aligned_empty, aligned_zeros
-from gpuforest.kernels.cpu.simd import pointer
+from gpuforest.kernels.cpu.simd import Pointer, Vector, pointer
 from gpuforest.kernels.layout import Array, Job
 from gpuforest.kernels.rules.bins import N_CODES
 from gpuforest.kernels.rules.scores import QUADRATIC
@@ -35,6 +36,7 @@ class ClassSearcher(NamedTuple):
     left_sums: Array  # (classes,)
     code_counts: Array  # (N_CODES,) all zero between columns
     cuts: Array  # (5, N_CODES + spare) see `search`
+    column_sums: Array  # (classes, BATCH) for `two_sides`; all zero between batches
 
 
 def _search_batch(searcher: ClassSearcher, batch: Batch, goal: Goal, scaling: Scaling, sides: Sides) -> Cut:
@@ -47,6 +49,12 @@ def _search_neighbours(searcher: ClassSearcher, near: Neighbours, scaling: Scali
     if scaling.n_active <= FEW_CLASSES:
         return layout.search_neighbours(searcher.few, near, scaling, sides)
     return search_class_neighbours(sums_of(searcher), near, scaling, sides)
+
+
+def _score_sides(searcher: ClassSearcher, codes: Pointer, n_columns: int, scaling: Scaling, sides: Sides) -> Vector:
+    if scaling.n_active <= FEW_CLASSES:
+        return layout.score_sides(searcher.few, codes, n_columns, scaling, sides)
+    return score_class_sides(searcher, codes, n_columns, scaling, sides)
 
 
 def make_class_searcher(classes: Array, n_classes: int, n_places: int) -> ClassSearcher:
@@ -63,6 +71,7 @@ def make_class_searcher(classes: Array, n_classes: int, n_places: int) -> ClassS
         left_sums=aligned_zeros(room, np.int64),
         code_counts=aligned_zeros(N_CODES, np.int32),
         cuts=aligned_zeros(5 * (N_CODES + 8), np.int64),
+        column_sums=aligned_zeros(n_classes * BATCH, np.int64),
     )
 
 
@@ -96,3 +105,4 @@ def _read_indicators(values: Array, targets: Array, classes: Array) -> bool:
 implement(layout.quantize, ClassSearcher, quantize)
 implement(layout.search_batch, ClassSearcher, _search_batch)
 implement(layout.search_neighbours, ClassSearcher, _search_neighbours)
+implement(layout.score_sides, ClassSearcher, _score_sides)

@@ -20,6 +20,7 @@ from gpuforest.kernels.cpu.simd import (
 )
 from gpuforest.kernels.rules import fixed_point
 from gpuforest.kernels.rules.scalars import float64, int32, int64, uint8, uint32
+from gpuforest.kernels.rules.scores import QUADRATIC
 
 FEW_CLASSES = LONG_VECTOR - FIRST_CHANNEL
 # A row's *record* holds its channel from bit 32, its class's number from bit 8, and room for a code.
@@ -73,5 +74,5 @@ def quantize(searcher: Any, node: Node, tree: Tree) -> Scaling:
         if n_active <= FEW_CLASSES:
             few.totals[FIRST_CHANNEL + number] = totals[number]
     few.totals[COUNT], few.totals[WEIGHT] = node.n_rows, total_weight >> shift
-    unit = fixed_point.score_unit(1.0, tree.factors[0])
+    unit = fixed_point.score_unit(0.0, 1.0, tree.factors[0], QUADRATIC)
     return Scaling(unit, scale, shift, total_weight >> shift, n_active, n_active)

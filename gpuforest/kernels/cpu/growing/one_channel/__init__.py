@@ -12,7 +12,7 @@ from gpuforest.kernels.cpu.growing import layout
 from gpuforest.kernels.cpu.growing.layout import BATCH, Batch, Cut, Goal, Scaling, Sides
 from gpuforest.kernels.cpu.growing.one_channel.histograms import HISTOGRAM_STEP, search_histograms
 from gpuforest.kernels.cpu.growing.one_channel.neighbours import search_neighbours
-from gpuforest.kernels.cpu.growing.one_channel.pairs import Buffers, quantize
+from gpuforest.kernels.cpu.growing.one_channel.pairs import Buffers, quantize, score_sides
 from gpuforest.kernels.cpu.growing.one_channel.ranks import most_ranked_rows, search_ranks
 from gpuforest.kernels.cpu.growing.ranking import RANKED_TOGETHER
 from gpuforest.kernels.cpu.memory import aligned_empty, aligned_zeros
@@ -62,3 +62,4 @@ def make_pair_searcher(n_places: int, floats: Array) -> PairSearcher:
 implement(layout.quantize, PairSearcher, quantize)
 implement(layout.search_batch, PairSearcher, _search_batch)
 implement(layout.search_neighbours, PairSearcher, search_neighbours)
+implement(layout.score_sides, PairSearcher, score_sides)

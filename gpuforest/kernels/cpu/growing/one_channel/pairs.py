@@ -3,7 +3,8 @@
 from typing import Any, NamedTuple
 
 from gpuforest.kernels.cpu.compiler import lanewise, routine, step
-from gpuforest.kernels.cpu.growing.layout import BATCH, ROWS_AHEAD, Node, Scaling, Tree
+from gpuforest.kernels.cpu.growing.layout import BATCH, ROWS_AHEAD, Node, Scaling, Sides, Tree
+from gpuforest.kernels.cpu.growing.sides import final_bits, sum_on_left
 from gpuforest.kernels.cpu.simd import (
     Pointer,
     Vector,
@@ -11,6 +12,7 @@ from gpuforest.kernels.cpu.simd import (
     lane_numbers,
     load,
     pointer,
+    pointer_as,
     prefetch,
     reinterpret,
     repeat,
@@ -20,14 +22,14 @@ from gpuforest.kernels.cpu.simd import (
     where,
 )
 from gpuforest.kernels.layout import Array
-from gpuforest.kernels.rules import fixed_point, scores, splits
+from gpuforest.kernels.rules import fixed_point, scores
 from gpuforest.kernels.rules.scalars import INFINITY, float32, int32, int64, uint32
 
 PAIR_LANES = 8
 CHANNEL_SHIFT, WEIGHT_BITS = 32, 2**32 - 1
 
 _fixed_weight, _fixed_channel = lanewise(fixed_point.fixed_weight), lanewise(fixed_point.fixed_channel)
-_quadratic_score, _is_allowed = lanewise(scores.quadratic_score), lanewise(splits.is_allowed)
+_quadratic_score = lanewise(scores.quadratic_score)
 _even_lanes, _odd_lanes = shuffler(*range(0, 2 * BATCH, 2)), shuffler(*range(1, 2 * BATCH, 2))
 
 
@@ -48,7 +50,7 @@ def quantize(searcher: Any, node: Node, tree: Tree) -> Scaling:
     values = pointer(weights, (node.n_rows + 2 * PAIR_LANES) & -PAIR_LANES)
     units, heaviest, low, high = _gather(node, pointer(tree.values, 0), tree.row_weight, weights, values)
     span = fixed_point.channel_span(low, high, True)
-    largest_unit = fixed_point.score_unit(span, tree.factors[0])
+    largest_unit = fixed_point.score_unit(low, span, tree.factors[0], scores.QUADRATIC)
     if largest_unit == 0:
         return Scaling(largest_unit, 0.0, 0, 0, 0, 0)
     scale, stretch = fixed_point.weight_scale(units, heaviest, node.n_rows), fixed_point.inverse_span(span)
@@ -97,7 +99,13 @@ def load_pairs(pairs: Pointer, first: int) -> tuple[Vector, Vector]:
 def score_sums(
     weights: Vector, channels: Vector, total_weight: int, total_channel: int, least_weight: int, is_cut: Vector
 ) -> Vector:
-    """`splits.final_score` of the cuts with these sums on their left, as the int32 with its bits."""
+    """`final_bits` of the cuts with these sums on their left."""
     score = _quadratic_score(weights, channels, int32(total_weight), int32(total_channel), float32(1))
-    allowed = is_cut & _is_allowed(weights, int32(total_weight), int32(least_weight))
-    return reinterpret(where(allowed, where(score > 0, score, 0), splits.FORBIDDEN), int32)
+    return final_bits(score, weights, total_weight, least_weight, is_cut)
+
+
+def score_sides(searcher: Any, codes: Pointer, n_columns: int, scaling: Scaling, sides: Sides) -> Vector:
+    halves, is_cut = pointer_as(searcher.pairs, 0, int32), lane_numbers(BATCH, int32) < n_columns
+    weights = sum_on_left(codes, sides.n_rows, halves, 2, scaling.shift)
+    channels = sum_on_left(codes, sides.n_rows, pointer(halves, 1), 2, scaling.shift)
+    return score_sums(weights, channels, scaling.weight, searcher.totals[0], sides.least_weight, is_cut)

@@ -110,11 +110,11 @@ def store_choice(choice: Choice, state: Array) -> None:
     line = state + _CHOICE
     line[0], line[1], line[2] = float64(choice.score), float64(choice.feature), float64(choice.draw)
     line[3], line[4] = float64(choice.cut), float64(choice.first_right)
-    line[5], line[6] = float64(choice.is_recoded), float64(choice.gains_enough)
+    line[5], line[6] = float64(choice.is_recoded), choice.gain
 
 
 def load_choice(state: Array) -> Choice:
     line = state + _CHOICE
     return Choice(
-        float32(line[0]), int32(line[1]), int32(line[2]), int32(line[3]), int32(line[4]), line[5] > 0, line[6] > 0
+        float32(line[0]), int32(line[1]), int32(line[2]), int32(line[3]), int32(line[4]), line[5] > 0, line[6]
     )

@@ -29,9 +29,10 @@ from gpuforest.kernels.rules.zooming import Window
 def divide_nodes(batch: Batch, growth: Growth, level: Level) -> None:
     n_chunks = len(level.node_of_chunk)
     _survey.on_blocks(n_chunks, THREADS, batch, growth, level, 0)
-    _sum_refined.on_blocks(n_chunks, THREADS, batch, growth, level)
-    _score_refined.on_blocks(len(level.nodes), THREADS, batch, growth, level)
-    _survey.on_blocks(n_chunks, THREADS, batch, growth, level, 1)
+    if not batch.random_cuts:
+        _sum_refined.on_blocks(n_chunks, THREADS, batch, growth, level)
+        _score_refined.on_blocks(len(level.nodes), THREADS, batch, growth, level)
+        _survey.on_blocks(n_chunks, THREADS, batch, growth, level, 1)
     _move.on_blocks(n_chunks, THREADS, batch, growth, level)
 
 
@@ -60,7 +61,7 @@ def _sum_refined(batch: Batch, growth: Growth, level: Level) -> None:
     choice = load_choice(chunk.state)
     if choice.score >= 0:
         survey = _node_survey(level, chunk)
-        if partition.can_refine(survey):
+        if partition.can_refine(batch, survey):
             note_refined_codes(batch, chunk.node, chunk.part, choice, survey.left, survey.right)
             group = refined_group(chunk.part, choice, totals_of(level.refined_totals, 1, chunk, 0))
             add_chunk(chunk.part, group, load_scaling(batch, level, chunk).n_active)
@@ -73,7 +74,7 @@ def _refine_node(batch: Batch, growth: Growth, level: Level) -> None:
     if choice.score < 0:
         return
     survey = _node_survey(level, chunk)
-    if partition.can_refine(survey):
+    if partition.can_refine(batch, survey):
         part = without_rows(batch, growth, chunk)
         totals = totals_of(level.refined_totals, 1, chunk, 0)
         choice = refine(batch, chunk.node, part, load_scaling(batch, level, chunk), choice, survey.left, totals)
@@ -85,7 +86,7 @@ def _refine_node(batch: Batch, growth: Growth, level: Level) -> None:
 def _move(batch: Batch, growth: Growth, level: Level) -> None:
     chunk = chunk_at(batch, growth, level, int32(jit.blockIdx.x))
     choice = load_choice(chunk.state)
-    if not choice.gains_enough:
+    if choice.gain < 0:
         partition.finish_leaf(growth, chunk.node, chunk.part)
         return
     survey = _node_survey(level, chunk)
@@ -93,7 +94,7 @@ def _move(batch: Batch, growth: Growth, level: Level) -> None:
     if chunk.part.first == 0 and thread_in_block() < 2:
         nodes.enqueue(growth, nodes.child_of(chunk.node, thread_in_block(), survey.n_left))
         if thread_in_block() == 0:
-            partition.note_choice(growth, chunk.node, choice, survey)
+            partition.note_choice(batch, growth, chunk.node, choice, survey)
 
 
 _score_refined = rawkernel(_refine_node, prepare=prepare_from_totals)

@@ -24,6 +24,7 @@ from gpuforest.kernels.cuda.growing.variants import Variants
 from gpuforest.kernels.cuda.runtime import rawkernel
 from gpuforest.kernels.layout import Array
 from gpuforest.kernels.rules.scalars import INFINITY, float64, int32, int64
+from gpuforest.kernels.rules.splits import FORBIDDEN
 
 
 def quantize_nodes(batch: Batch, growth: Growth, level: Level) -> None:
@@ -79,7 +80,7 @@ def _quantize_chunk(batch: Batch, growth: Growth, level: Level) -> None:
         scaling = quantize(batch, chunk.node, chunk.part, scaling.notes)
     if chunk.part.first == 0 and thread_in_block() == 0:
         store_scaling(scaling, chunk.state)
-        store_choice(no_choice(), chunk.state)
+        store_choice(no_choice(FORBIDDEN), chunk.state)
 
 
 _quantize = Variants(_quantize_chunk, weight_range=_weight_range_of_chunks, channel_range=_channel_range_of_chunks)

@@ -33,14 +33,7 @@ from gpuforest.kernels.cuda.growing.huge_nodes.chunks import (
 from gpuforest.kernels.cuda.growing.huge_nodes.totals import add_chunk, prepare_from_totals, totals_of, without_rows
 from gpuforest.kernels.cuda.growing.nodes import Growth, Node
 from gpuforest.kernels.cuda.growing.quantize import NodePart, Scaling
-from gpuforest.kernels.cuda.growing.recoding import (
-    is_narrow,
-    no_window,
-    note_zoomed_codes,
-    warp_window,
-    widened,
-    window_of,
-)
+from gpuforest.kernels.cuda.growing.recoding import has_new_cuts, is_narrow, note_zoomed_codes, warp_window, window_of
 from gpuforest.kernels.cuda.growing.scoring import Choice, score_group
 from gpuforest.kernels.cuda.growing.search import draw_features, draws_left, search
 from gpuforest.kernels.cuda.growing.variants import BLOCK_SLOTS, Variants, is_general
@@ -48,7 +41,7 @@ from gpuforest.kernels.cuda.runtime import rawkernel
 from gpuforest.kernels.layout import Array
 from gpuforest.kernels.rules.bins import MISSING, N_CODES
 from gpuforest.kernels.rules.scalars import float64, int32, int64
-from gpuforest.kernels.rules.zooming import OCTET_BITS, Window
+from gpuforest.kernels.rules.zooming import OCTET_BITS, Window, no_window, widened
 
 _TOTALS_BYTES = 2**29  # of the histograms that are summed before any is scored
 
@@ -81,7 +74,8 @@ def choose_cuts(batch: Batch, growth: Growth, level: Level, n_wanted: int) -> No
             cp.empty((n_chunks, n_features, 2)),
             cp.zeros(1, np.int32),
         )
-        _sum_chunks.on_blocks(n_chunks * n_groups, THREADS, batch, growth, level, search_round)
+        if not batch.random_cuts:
+            _sum_chunks.on_blocks(n_chunks * n_groups, THREADS, batch, growth, level, search_round)
         _find_windows.on_blocks(n_chunks, THREADS, batch, growth, level, search_round)
         _sum_zoomed.on_blocks(n_chunks, THREADS, batch, growth, level, search_round)
         _score.on_blocks(n_nodes, THREADS, batch, growth, level, search_round)
@@ -158,7 +152,7 @@ def _sum_zoomed(batch: Batch, growth: Growth, level: Level, search_round: _Round
     chunk = chunk_at(batch, growth, level, int32(jit.blockIdx.x))
     for k in range(_draws_in_round(batch, level, search_round, chunk)):
         window = _node_window(level, search_round, chunk, k)
-        if window.low < window.high:
+        if has_new_cuts(batch, window):
             group = _zoomed_group(batch, search_round, chunk, k)
             note_zoomed_codes(batch, chunk.node, chunk.part, group.features[0], window)
             add_chunk(chunk.part, group, load_scaling(batch, level, chunk).n_active)
@@ -176,7 +170,7 @@ def _score_node(batch: Batch, growth: Growth, level: Level, search_round: _Round
     choice = search(batch, chunk.node, part, scaling, load_choice(state), drawn, count, totals)
     for k in range(count):
         window = _node_window(level, search_round, chunk, k)
-        if window.low < window.high:
+        if has_new_cuts(batch, window):
             choice = score_group(batch, chunk.node, part, scaling, _zoomed_group(batch, search_round, chunk, k), choice)
             if choice.draw == drawn + k and thread_in_block() == 0:
                 state[WINDOW], state[WINDOW + 1] = window.low, window.high

@@ -1,79 +1,10 @@
-"""Choosing the splits of grown trees that stay, and rebuilding the trees from those."""
+"""Rebuilding trees from some of their splits."""
 
 import numpy as np
 
-from gpuforest.kernels.cpu.compiler import kernel, step
+from gpuforest.kernels.cpu.compiler import kernel
 from gpuforest.kernels.layout import Array, Job, Trees
 from gpuforest.kernels.rules import sums
-
-
-def take_best_first(trees: Trees, gains: Array, max_leaves: int) -> Array:
-    """Whether each node splits, if each tree always makes its best possible split until it has `max_leaves`."""
-    splits = np.zeros(len(gains), np.bool_)
-    heap = np.empty(np.diff(trees.first_node).max(), np.int64)
-    # Rounded, so that equal gains tie however they were summed.
-    _take_best_first(trees, gains.astype(np.float32), max_leaves, heap, splits)
-    return splits
-
-
-@kernel
-def _take_best_first(trees: Trees, gains: Array, max_leaves: int, heap: Array, splits: Array) -> None:
-    for tree in range(len(trees.keys)):
-        root = trees.first_node[tree]
-        size = _offer(heap, 0, root, gains) if trees.left[root] >= 0 else 0
-        n_leaves = 1
-        while size and n_leaves < max_leaves:
-            node = heap[0]
-            size = _drop_first(heap, size, gains)
-            splits[node] = True
-            n_leaves += 1
-            for child in range(root + trees.left[node], root + trees.left[node] + 2):
-                if trees.left[child] >= 0:
-                    size = _offer(heap, size, child, gains)
-
-
-@step
-def _is_better(node: int, other: int, gains: Array) -> bool:
-    return gains[node] > gains[other] or (gains[node] == gains[other] and node < other)
-
-
-@step
-def _offer(heap: Array, size: int, node: int, gains: Array) -> int:
-    place = size
-    while place > 0 and _is_better(node, heap[(place - 1) // 2], gains):
-        heap[place] = heap[(place - 1) // 2]
-        place = (place - 1) // 2
-    heap[place] = node
-    return size + 1
-
-
-@step
-def _drop_first(heap: Array, size: int, gains: Array) -> int:
-    last, place = heap[size - 1], 0
-    while 2 * place + 1 < size - 1:
-        below = 2 * place + 1
-        if below + 1 < size - 1 and _is_better(heap[below + 1], heap[below], gains):
-            below += 1
-        if _is_better(last, heap[below], gains):
-            break
-        heap[place] = heap[below]
-        place = below
-    heap[place] = last
-    return size - 1
-
-
-@kernel
-def drop_unprofitable(trees: Trees, profits: Array, splits: Array) -> None:
-    """Unmark the splits whose best subtree makes no profit. `profits` starts as each split's own."""
-    for tree in range(len(trees.keys)):
-        root = trees.first_node[tree]
-        for node in range(trees.first_node[tree + 1] - 1, root - 1, -1):  # children come after their parent
-            if splits[node]:
-                left = root + trees.left[node]
-                profits[node] += profits[left] + profits[left + 1]
-                splits[node] = profits[node] > 0
-            if not splits[node]:
-                profits[node] = 0
 
 
 def rebuild(trees: Trees, splits: Array, job: Job) -> Trees:

@@ -1,0 +1,1 @@
+"""Cutting grown trees back."""
