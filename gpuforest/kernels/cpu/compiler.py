@@ -53,9 +53,8 @@ def routine(function: Function) -> Function:
 
 
 def spliced(function: Function) -> Function:
-    """A `step` whose source goes into its caller's. Otherwise each layer of calls optimises all below it again."""
-    overload(function, jit_options=_OPTIONS, strict=False, inline="always")(lambda *args: function)
-    return function
+    """A short `step` whose source goes into its caller's. A layer of calls would optimise all below it again."""
+    return cast(Function, njit(function, inline="always", **_OPTIONS))
 
 
 def lanewise(rule: Function) -> Function:

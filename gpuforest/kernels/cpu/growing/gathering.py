@@ -18,7 +18,7 @@ from gpuforest.kernels.cpu.simd import (
 from gpuforest.kernels.rules.bins import MISSING
 from gpuforest.kernels.rules.scalars import uint8
 
-_CACHED_ROWS = 256  # so few whole rows are still in the cache from the node's parent
+CACHED_ROWS = 256  # so few whole rows are still in the cache from the node's parent
 _first_column = shuffler(*range(0, 2 * BYTE_LANES, BATCH))
 
 
@@ -27,10 +27,10 @@ def gather_codes(node: Node, features: Pointer, n_columns: int, offsets: Pointer
     """`features` must be valid for a whole batch."""
     for column in range(BATCH):
         offsets[column] = features[column] * node.feature_step
-    ends, gathered = _no_codes(), repeat(uint8(0), BATCH)
+    ends = _no_codes()
     for place in range(node.n_rows):
         row = pointer(node.codes, node.members[2 * place] * node.row_step)
-        if node.row_step > 1 and node.n_rows > _CACHED_ROWS:
+        if node.row_step > 1 and node.n_rows > CACHED_ROWS:
             ahead = pointer(node.codes, node.members[2 * (place + ROWS_AHEAD)] * node.row_step)
             if node.row_step <= CACHE_LINE:
                 prefetch(ahead, 0)
@@ -38,16 +38,22 @@ def gather_codes(node: Node, features: Pointer, n_columns: int, offsets: Pointer
             else:
                 for column in range(n_columns):
                     prefetch(ahead, offsets[column])
-        gathered = _with_four(repeat(uint8(0), BATCH), 0, row, offsets)
-        if n_columns > 4:
-            gathered = _with_four(gathered, 4, row, offsets)
-            if n_columns > 8:
-                gathered = _with_four(gathered, 8, row, offsets)
-                if n_columns > 12:
-                    gathered = _with_four(gathered, 12, row, offsets)
+        gathered = gather_lanes(repeat(uint8(0), BATCH), row, offsets, n_columns)
         store(codes, place * BATCH, gathered)
         ends = _widened(ends, gathered)
     return _batch(codes, n_columns, ends)
+
+
+@step
+def gather_lanes(blank: Vector, row: Pointer, offsets: Pointer, n_columns: int) -> Vector:
+    gathered = _with_four(blank, 0, row, offsets)
+    if n_columns > 4:
+        gathered = _with_four(gathered, 4, row, offsets)
+        if n_columns > 8:
+            gathered = _with_four(gathered, 8, row, offsets)
+            if n_columns > 12:
+                gathered = _with_four(gathered, 12, row, offsets)
+    return gathered
 
 
 @step

@@ -90,7 +90,6 @@ class Task(NamedTuple):
     draws: Any  # `drawing.Draws`, of which the wanted ones have been started
     scaling: Scaling
     sides: Sides
-    is_pair: bool  # it has two rows, and its gain is not needed
 
 
 class Neighbours(NamedTuple):
@@ -103,9 +102,17 @@ class Neighbours(NamedTuple):
     cut: int
 
 
+# The class of a thread's `Workspace` decides whether these two steps search for cuts or draw them.
+
+
 @by_class
-def cut_node(work: Any, task: Task, table: Table, searcher: Any, waiting: Pointer, cancelled: Array) -> Split:
-    """The class of the `Workspace` decides whether cuts are searched for or drawn."""
+def choose_cut(work: Any, task: Task, table: Table, searcher: Any, cancelled: Array) -> Any:
+    """The best cut, whose `score` is negative if there is none."""
+    raise NotImplementedError
+
+
+@by_class
+def place_cut(work: Any, task: Task, table: Table, choice: Any, searcher: Any, waiting: Pointer) -> Split:
     raise NotImplementedError
 
 

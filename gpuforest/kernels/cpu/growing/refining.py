@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from gpuforest.kernels.cpu.compiler import spliced, step
-from gpuforest.kernels.cpu.growing.layout import BYTE_LANES, Neighbours, Node, Scaling, Sides, Split, search_neighbours
+from gpuforest.kernels.cpu.compiler import step
+from gpuforest.kernels.cpu.growing.layout import BYTE_LANES, Neighbours, Node, Split, Task, search_neighbours
 from gpuforest.kernels.cpu.growing.search import Choice
 from gpuforest.kernels.cpu.growing.sorting import start_of_each_code
 from gpuforest.kernels.cpu.growing.thresholds import prefetch_value
@@ -31,21 +31,12 @@ from gpuforest.kernels.rules.zooming import Column, Window
 _LANES = 16
 
 
-@spliced
-def refine(
-    node: Node,
-    table: Table,
-    choice: Choice,
-    scaling: Scaling,
-    sides: Sides,
-    searcher: Any,
-    work: Workspace,
-    waiting: Pointer,
-) -> Split:
+def refine(work: Workspace, task: Task, table: Table, choice: Choice, searcher: Any, waiting: Pointer) -> Split:
     """Afterwards `choice.cut` divides `best_codes` as the threshold divides the rows.
 
     If each bin has one row, there is nothing to refine, and the two are only noted in `waiting`: see `thresholds`.
     """
+    node, _, _, scaling, sides = task
     codes, left_code, column = pointer(work.best_codes, 0), choice.cut & MISSING, column_of(table, choice.feature)
     right_code, saw_missing = _next_code(codes, node.n_rows, left_code)
     if not choice.is_zoomed:

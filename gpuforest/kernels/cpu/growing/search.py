@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from gpuforest.kernels.cpu.compiler import spliced, step
-from gpuforest.kernels.cpu.growing.drawing import Draws, draw_more
+from gpuforest.kernels.cpu.compiler import step
+from gpuforest.kernels.cpu.growing.drawing import draw_more
 from gpuforest.kernels.cpu.growing.gathering import describe_codes, gather_codes, keep_column, prefetch_columns
-from gpuforest.kernels.cpu.growing.layout import BATCH, Batch, Goal, Node, Scaling, Sides, search_batch
+from gpuforest.kernels.cpu.growing.layout import BATCH, Batch, Goal, Node, Task, search_batch
 from gpuforest.kernels.cpu.growing.workspace import Workspace
 from gpuforest.kernels.cpu.growing.zooming import column_of, columns_to_zoom, zoom
 from gpuforest.kernels.cpu.simd import Pointer, lowest_bit, pointer
@@ -26,18 +26,8 @@ class Choice(NamedTuple):
     is_zoomed: bool
 
 
-@spliced
-def best_cut(
-    node: Node,
-    table: Table,
-    draws: Draws,
-    scaling: Scaling,
-    sides: Sides,
-    searcher: Any,
-    work: Workspace,
-    cancelled: Array,
-) -> Choice:
-    """The wanted draws must have been started in `work.features`."""
+def best_cut(work: Workspace, task: Task, table: Table, searcher: Any, cancelled: Array) -> Choice:
+    node, _, draws, scaling, sides = task
     n_features, wanted, best = draws.n_features, draws.n_wanted, Choice(splits.FORBIDDEN, 0, 0, 0, False)
     prefetches = node.row_step == 1 and node.feature_step <= _SHORT_COLUMN and table.codes.size > _CACHE_BYTES
     features, n_searched, n_drawn = pointer(work.features, 0), 0, 0

@@ -4,8 +4,18 @@ from typing import Any
 
 from gpuforest.kernels.cpu.compiler import implement, routine, spliced, step
 from gpuforest.kernels.cpu.growing.drawing import plan_draws, start_draws
-from gpuforest.kernels.cpu.growing.layout import Node, Sides, Split, Task, Tree, cut_node, quantize
-from gpuforest.kernels.cpu.growing.random_cuts import cut_at_random
+from gpuforest.kernels.cpu.growing.layout import (
+    Node,
+    Scaling,
+    Sides,
+    Split,
+    Task,
+    Tree,
+    choose_cut,
+    place_cut,
+    quantize,
+)
+from gpuforest.kernels.cpu.growing.random_cuts import best_random_cut, leave_as_drawn
 from gpuforest.kernels.cpu.growing.refining import refine
 from gpuforest.kernels.cpu.growing.search import best_cut
 from gpuforest.kernels.cpu.growing.two_rows import split_two_rows
@@ -20,7 +30,7 @@ _SPARSE_NODE = 24  # with under one row in this many, a node is better served by
 _MEMBER_LANES = 8
 
 
-@spliced
+@step
 def tree_of(job: Job, number: int, weight: float, equal_weights: bool, factors: Array) -> Tree:
     values = job.channels.values[number % len(job.channels.values)]
     row_weight = constant_if(equal_weights, job.row_weight[job.weighting[number]])
@@ -49,17 +59,23 @@ def find_split(
         plan = plan_draws(key, 1 if is_pair else limits.max_features, len(job.table.first_level), tree.low_bits)
         start_draws(plan, 0, plan.n_wanted, pointer(work.features, 0))
         scaling = quantize(searcher, node, tree)
-        if scaling.largest_unit > 0:
-            least = 0
-            if limits.min_leaf_weight > 0:
-                least = splits.least_side_weight(limits.min_leaf_weight * tree.weight, scaling.scale, scaling.shift)
-            task = Task(node, key, plan, scaling, Sides(node.n_rows, limits.min_leaf, int64(least)), is_pair)
-            found = cut_node(work, task, job.table, searcher, waiting, cancelled)
-            if needs_gain:
-                gain = splits.gain_of(found.score, scaling.weight, scaling.largest_unit, scaling.scale, scaling.shift)
-            if gain >= limits.min_gain * tree.weight:
-                split = found
+        if scaling.largest_unit > 0 and is_pair and not limits.random_cuts:
+            split = split_two_rows(node, job.table, plan, work, waiting)
+        elif scaling.largest_unit > 0:
+            least = splits.least_side_weight(limits.min_leaf_weight * tree.weight, scaling.scale, scaling.shift)
+            task = Task(node, key, plan, scaling, Sides(node.n_rows, limits.min_leaf, int64(least)))
+            choice = choose_cut(work, task, job.table, searcher, cancelled)
+            if choice.score >= 0:
+                placed = place_cut(work, task, job.table, choice, searcher, waiting)
+                gain = _gain(placed.score, scaling) if needs_gain else 0.0
+                if gain >= limits.min_gain * tree.weight:
+                    split = placed
     return split, gain
+
+
+@step
+def _gain(score: float, scaling: Scaling) -> float:
+    return splits.gain_of(score, scaling.weight, scaling.largest_unit, scaling.scale, scaling.shift)
 
 
 @step
@@ -72,15 +88,6 @@ def _has_lone_count(node: Node, values: Array) -> bool:
         if n_positive == 1:
             return True
     return False
-
-
-def _cut_at_best(work: Workspace, task: Task, table: Table, searcher: Any, waiting: Pointer, cancelled: Array) -> Split:
-    if task.is_pair:
-        return split_two_rows(task.node, table, task.draws, work, waiting)
-    choice = best_cut(task.node, table, task.draws, task.scaling, task.sides, searcher, work, cancelled)
-    if choice.score < 0:
-        return Split(splits.FORBIDDEN, 0, 0, 0.0, False)
-    return refine(task.node, table, choice, task.scaling, task.sides, searcher, work, waiting)
 
 
 @routine
@@ -99,5 +106,7 @@ def partition(pairs: Pointer, n_rows: int, codes: Pointer, cut: int, room: Point
     return n_left
 
 
-implement(cut_node, Workspace, _cut_at_best)
-implement(cut_node, RandomCutWorkspace, cut_at_random)
+implement(choose_cut, Workspace, best_cut)
+implement(place_cut, Workspace, refine)
+implement(choose_cut, RandomCutWorkspace, best_random_cut)
+implement(place_cut, RandomCutWorkspace, leave_as_drawn)

@@ -20,7 +20,7 @@ from gpuforest.kernels.rules.zooming import value_of
 
 @step
 def split_two_rows(node: Node, table: Table, plan: Draws, work: Workspace, waiting: Pointer) -> Split:
-    """In place of `best_cut` and `refine`, if gains and weights have no limit. One draw must have been started."""
+    """In place of `best_cut` and `refine`, if no limit needs gains or weights. One draw must have been started."""
     feature, rows = int64(finish_draws(plan, 1, pointer(work.features, 0))[0]), node.members
     for draw in range(plan.n_features):
         if draw:

@@ -10,7 +10,7 @@ from gpuforest.kernels.cpu.memory import aligned_empty, reserve
 from gpuforest.kernels.layout import Array, Limits
 from gpuforest.kernels.rules.bins import N_CODES
 
-KEPT_ROWS = 2**15  # a larger node with random cuts gathers its values twice
+KEPT_ROWS = 2**16  # a larger node with random cuts gathers its values twice
 CUT_LINES = 4  # of `BATCH` numbers that describe those cuts
 
 

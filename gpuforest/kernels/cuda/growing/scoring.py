@@ -125,9 +125,8 @@ def _score_cuts(
             if is_open & splits.is_allowed(left.weight, total.weight, least_weight):
                 score = _score(batch, scaling, group, left, total, 2 * item + missing_left)
                 rank = (slot << _CUT_BITS) + missing_left * splits.MISSING_LEFT + code
-                best = _better(
-                    best, _Cut(splits.final_score(score, CHANNELS == 1 or score > scores.BARRED), rank), is_spare
-                )
+                is_allowed = CHANNELS == 1 or score > scores.BARRED
+                best = _better(best, _Cut(splits.final_score(score, is_allowed), rank), is_spare)
             if missing_left == has_missing()[slot] or left.n_rows == 0 or code == MISSING:  # else NaN counts twice
                 break
             left = _with_missing(left, total, summing.sums_up_to(part, slot, MISSING - 1))
