@@ -43,7 +43,8 @@ def grow_best_first(jobs: list[Job], device: Device) -> Trees:
     weakest = [_weakest_gain(grown) for grown in _grow([_trial(job) for job in jobs], device)]
     first_tree = np.cumsum([0, *(len(job.keys) for job in jobs)])
     waiting = {number: np.arange(len(job.keys)) for number, job in enumerate(jobs)}
-    parts, places = [], []
+    parts: list[Trees] = []
+    places = []
     for share in _FLOOR_SHARES:
         floored = [_floored(jobs[number], left, share * weakest[number]) for number, left in waiting.items()]
         for number, grown in zip(list(waiting), _grow(floored, device), strict=True):

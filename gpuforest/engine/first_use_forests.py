@@ -53,6 +53,9 @@ def first_use_comparisons() -> Iterator[Comparison]:
         "forests on extreme values": [denormal, replace(plain, X=1.6e308 + 1e306 * np.clip(joint.X, -9, 9))],
         "forests that zoom in on every node": _zooming(),
         "forests that stop early": _stopping_early(),
+        "forests on counts": _on_counts(),
+        "forests with random cuts": _with_random_cuts(),
+        "forests that grow best first": [replace(one, limits=_limits(one, max_leaves=9)) for one in (plain, joint)],
         "a large regression forest": [_recipe(_TALL, _REGRESSION, n_trees=2, min_leaf=20)],
         "large weighted forests": [_recipe(_NARROW, criterion, weights=skewed) for criterion in (_REGRESSION, _JOINT)],
         "a forest with large leaves": [stumps],
@@ -84,6 +87,28 @@ def _on_distributions() -> list[Recipe]:
     )
     limits = _limits(recipe, n_draws=0, max_depth=9)
     return [replace(recipe, criterion=criterion, limits=limits) for criterion in criteria]
+
+
+def _on_counts() -> list[Recipe]:
+    """Two outputs with zeros, of which the second is too small for an ordinary share."""
+    recipes = []
+    for shape, min_leaf in (_NARROW, 300), (_SMALL, 1):
+        recipe = _recipe(shape, _REGRESSION, min_leaf=min_leaf)
+        counts = np.floor(np.exp(recipe.targets + np.array([0, 2]))) * [1, 1e-12]
+        recipes.append(replace(recipe, targets=counts, criterion=Criterion((Term("poisson", range(2), 0.5),))))
+    return recipes
+
+
+def _with_random_cuts() -> list[Recipe]:
+    """With one feature drawn, and most constant but for NaN, nodes of every size draw on."""
+    recipes = []
+    for shape, min_leaf in (_NARROW, 300), (_SMALL, 2):
+        recipe = _recipe(shape, _REGRESSION, min_leaf=min_leaf)
+        few_vary = np.where(np.arange(shape[1]) < 2, recipe.X, 0 * recipe.X)
+        for X, max_features in (recipe.X, 3), (few_vary, 1):
+            limits = _limits(recipe, n_draws=0, max_features=max_features, random_cuts=True)
+            recipes.append(replace(recipe, X=X, limits=limits))
+    return recipes
 
 
 def _zooming() -> list[Recipe]:

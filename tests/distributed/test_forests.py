@@ -14,6 +14,7 @@ from sklearn.linear_model import Ridge
 
 from gpuforest import (
     DeviceError,
+    ExtraTreesRegressor,
     FunctionalForest,
     HierarchicalForest,
     JointForest,
@@ -45,6 +46,7 @@ CASES = {
     "whole numbers": (RandomForestRegressor(max_bins=16), (MIXED * 2**30).astype(int), y, {}),
     "huge features": (RandomForestRegressor(), X * 1e300, y, {}),
     "pruned": (RandomForestRegressor(max_leaf_nodes=12, ccp_alpha=1e-4), X, y, WEIGHTS),
+    "extra trees": (ExtraTreesRegressor(max_bins=16), MIXED, y, {}),
     "classifier": (RandomForestClassifier(class_weight="balanced_subsample", oob_score=True), X, CLASSES, WEIGHTS),
     "upsampled": (JointForest(thresholds=[0.8], upsampling="simple", oob_score=True), X, y, {}),
     "whitened": (JointForest(criterion="mahalanobis"), X, Y, {"labels": CLASSES} | WEIGHTS),

@@ -73,7 +73,11 @@ def test_a_pass_is_remembered_for_this_driver_only(new_process, stand_in, monkey
 @pytest.mark.parametrize(
     ("kernel", "change", "reason"),
     [
-        ("grow", lambda trees: trees._replace(threshold=trees.threshold * (1 + 2**-52)), "differs .* 'threshold'"),
+        (
+            "grow",
+            lambda out: (out[0]._replace(threshold=out[0].threshold * (1 + 2**-52)), out[1]),
+            "differs .* 'threshold'",
+        ),
         ("average", lambda means: means + 1e-6, "means of a regression forest: it differs"),
         ("grow", lambda trees: 1 / 0, "division by zero"),
     ],

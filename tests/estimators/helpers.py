@@ -5,13 +5,22 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from gpuforest import JointForest, RandomForestClassifier, RandomForestRegressor
+from gpuforest import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    JointForest,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 
 ONE_TREE = {"n_estimators": 1, "bootstrap": False, "max_features": None, "random_state": 0}
 
 every_kind = pytest.mark.parametrize("kind", [RandomForestRegressor, RandomForestClassifier, JointForest])
 response_kinds = pytest.mark.parametrize("kind", [RandomForestRegressor, JointForest])
 drop_in_kinds = pytest.mark.parametrize("kind", [RandomForestRegressor, RandomForestClassifier])
+twin_kinds = pytest.mark.parametrize(
+    "kind", [RandomForestRegressor, RandomForestClassifier, ExtraTreesRegressor, ExtraTreesClassifier]
+)
 
 
 def make(kind, **settings):
@@ -29,7 +38,7 @@ def data_for(kind, n_rows=80, n_features=4, seed=0):
     rng = np.random.default_rng(seed)
     X = rng.random((n_rows, n_features))
     y = X[:, 0] + rng.normal(0, 0.1, n_rows)
-    return X, (y > 0.5).astype(int) if kind is RandomForestClassifier else y
+    return X, (y > 0.5).astype(int) if kind in (RandomForestClassifier, ExtraTreesClassifier) else y
 
 
 def column(values):

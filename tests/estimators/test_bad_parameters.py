@@ -5,7 +5,7 @@ from tests.estimators.helpers import data_for, every_kind, make
 
 REFUSED = {
     "n_estimators": [0, 2.0, True, None, 10**12],
-    "criterion": ["absolute_error", "poisson", None, ["gini"]],
+    "criterion": ["absolute_error", "gamma", None, ["gini"]],
     "max_depth": [0, 1.5, "3"],
     "min_samples_split": [1, 0.0, 1.5, 2.0, None],
     "min_samples_leaf": [0, 1.0, np.nan],

@@ -7,7 +7,6 @@ from sklearn import ensemble
 from sklearn.tree import DecisionTreeRegressor
 
 from gpuforest import RandomForestClassifier, RandomForestRegressor, fit_together
-from gpuforest.engine import pruning
 from tests.estimators.helpers import ONE_TREE, data_for, make, one_tree, together
 
 LIMITS = [
@@ -27,11 +26,11 @@ def assert_same_trees(forest, other):
 
 
 @pytest.mark.parametrize("limits", LIMITS, ids=str)
-@pytest.mark.parametrize("criterion", ["squared_error", "gini", "entropy"])
+@pytest.mark.parametrize("criterion", ["squared_error", "poisson", "gini", "entropy"])
 def test_a_pruned_tree_is_scikit_learns(criterion, limits):
     X, y = data_for(RandomForestRegressor, 250)
-    kind = RandomForestRegressor if criterion == "squared_error" else RandomForestClassifier
-    y = y if kind is RandomForestRegressor else (2 * y + X[:, 1]).round()
+    kind = RandomForestClassifier if criterion in ("gini", "entropy") else RandomForestRegressor
+    y = np.maximum(y, 0) if kind is RandomForestRegressor else (2 * y + X[:, 1]).round()
     weights = np.random.default_rng(0).uniform(0.5, 1.5, 250) * (np.arange(250) % 10 > 0)  # uneven, so no gains tie
     used, settings = weights > 0, limits | {"criterion": criterion, "min_samples_leaf": 8}
     forest = one_tree(kind, **settings).fit(X, y, weights)
@@ -59,18 +58,6 @@ def test_pruning_to_a_shape_equals_growing_to_it_bit_for_bit():
     assert_same_trees(*(make(RandomForestRegressor, **one).fit(X, y) for one in ({"max_leaf_nodes": 300}, {})))
     deep = make(RandomForestRegressor, ccp_alpha=0.03).fit(X, y)  # only the first split gains that much
     assert_same_trees(deep, make(RandomForestRegressor, max_depth=1).fit(X, y))
-
-
-@pytest.mark.parametrize("kind", [RandomForestRegressor, RandomForestClassifier])
-@pytest.mark.parametrize("share", [pruning._FIRST_SHARE, 2, 1000])
-def test_the_floor_does_not_change_the_trees(kind, share, monkeypatch):
-    X, y = data_for(kind, 500)
-    settings = {"n_estimators": 70, "max_features": 1, "max_leaf_nodes": 12}
-    monkeypatch.setattr(pruning, "_FIRST_SHARE", 0)
-    expected = make(kind, **settings).fit(X, y)
-    monkeypatch.setattr(pruning, "_FIRST_SHARE", share)
-    assert_same_trees(make(kind, **settings).fit(X, y), expected)
-    assert {tree.get_n_leaves() for tree in expected} == {12}
 
 
 def test_pruned_and_plain_forests_grow_together_on_each_device(device):

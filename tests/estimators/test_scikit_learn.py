@@ -29,6 +29,7 @@ from tests.estimators.helpers import (
     every_kind,
     make,
     methods_on_rows,
+    twin_kinds,
 )
 
 WEIGHT_EQUIVALENCE = {f"check_sample_weight_equivalence_on_{layout}_data" for layout in ("dense", "sparse")}
@@ -45,7 +46,7 @@ def test_only_the_checks_fail_that_no_bootstrap_can_pass(kind, fast_device):
     check_dataframe_column_names_consistency(kind.__name__, forest)
 
 
-@drop_in_kinds
+@twin_kinds
 def test_the_signature_is_scikit_learns_plus_device_and_bins(kind):
     def described(estimator):
         return [(p.name, p.kind, p.default) for p in inspect.signature(estimator).parameters.values()]

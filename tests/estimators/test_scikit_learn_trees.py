@@ -17,7 +17,7 @@ from sklearn.tree import export_text
 
 import gpuforest
 from gpuforest import RandomForestClassifier, RandomForestRegressor
-from tests.estimators.helpers import ONE_TREE, data_for, drop_in_kinds, make, one_tree
+from tests.estimators.helpers import ONE_TREE, data_for, drop_in_kinds, make, one_tree, twin_kinds
 
 
 def answer(model, X):
@@ -57,7 +57,7 @@ def test_every_field_of_every_node_is_scikit_learns(criterion, n_outputs):
         assert_allclose(getattr(ours, field)[depth_first(ours)], getattr(theirs, field), 1e-6, 1e-8, err_msg=field)
 
 
-@drop_in_kinds
+@twin_kinds
 def test_a_plain_copy_routes_missing_values_alike(kind, device):
     X, y, new = with_gaps(kind)
     forest = make(kind, n_estimators=3, device=device).fit(X, y)

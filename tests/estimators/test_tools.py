@@ -5,17 +5,18 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
+from sklearn.base import is_classifier
 from sklearn.tree import plot_tree
 
-from gpuforest import RandomForestClassifier, RandomForestRegressor
-from tests.estimators.helpers import data_for, drop_in_kinds, make, one_tree
+from gpuforest import RandomForestRegressor
+from tests.estimators.helpers import data_for, make, one_tree, twin_kinds
 from tests.estimators.test_scikit_learn_trees import answer, with_gaps
 from tests.support.tools import import_tool
 
 pytestmark = pytest.mark.tools
 
 
-@drop_in_kinds
+@twin_kinds
 def test_shap_values_sum_to_our_prediction(kind):
     X, y, new = with_gaps(kind)
     forest = make(kind).fit(X, y)
@@ -23,7 +24,7 @@ def test_shap_values_sum_to_our_prediction(kind):
     assert_allclose(explainer.expected_value + explainer.shap_values(new).sum(axis=1), answer(forest, new), atol=1e-12)
 
 
-@drop_in_kinds
+@twin_kinds
 def test_treelite_predicts_what_we_do(kind):
     X, y, new = with_gaps(kind)
     forest, treelite = make(kind).fit(X, y), import_tool("treelite")
@@ -31,11 +32,11 @@ def test_treelite_predicts_what_we_do(kind):
     assert_allclose(found.squeeze(), answer(forest, new))
 
 
-@drop_in_kinds
+@twin_kinds
 def test_onnx_predicts_what_we_do(kind):
     (X, y), new = data_for(kind), data_for(kind, seed=1)[0].astype(np.float32)
     forest = make(kind).fit(X, y)
-    options = {"zipmap": False} if kind is RandomForestClassifier else None
+    options = {"zipmap": False} if is_classifier(forest) else None
     model = import_tool("skl2onnx").to_onnx(forest.to_sklearn(), new[:1], options=options)
     found = import_tool("onnxruntime").InferenceSession(model.SerializeToString()).run(None, {"X": new})[-1]
     assert_allclose(found.squeeze(), answer(forest, new), atol=1e-6)

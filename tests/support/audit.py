@@ -15,6 +15,7 @@ How far a chosen split's gain may fall short of the best, for a node of n rows a
 So the shortfall is at most (4 n q + 2**-20 W) * sum over columns of (share * range**2), with the range taken
 within the node. For entropy the slope reaches 31 bits, and the bound is ten times that. A joint criterion's
 root entropy is known to `ENTROPY_ERROR` bits, which shifts the balance of its terms by as much.
+For Poisson, range**2 becomes range**2 / lowest, or ten times the range if that is less.
 """
 
 from typing import NamedTuple
@@ -35,7 +36,8 @@ def audit(recipe, forest):
     table = bin_features(recipe.X, recipe.used_rows, recipe.max_bins, choose_device("cpu", 1))
     bins = np.full(recipe.X.shape, np.nan)
     bins[used] = np.where(table.codes == MISSING, np.nan, table.codes).T
-    audits = (_TreeAudit(recipe, forest, tree, bins, table.zoom_octets) for tree in range(forest.n_trees))
+    kind = _RandomCutAudit if recipe.limits.random_cuts else _TreeAudit
+    audits = (kind(recipe, forest, tree, bins, table.zoom_octets) for tree in range(forest.n_trees))
     return [size for tree in audits for size in tree.run()]
 
 
@@ -77,7 +79,9 @@ class _TreeAudit:
     def bound(self, rows):
         targets, weights, bound = self.recipe.targets[rows], self.weights[rows], 0.0
         for term in self.terms:
-            unit = term.share * (np.ptp(targets[:, term.columns], axis=0) ** 2).sum()
+            spans, lowest = np.ptp(targets[:, term.columns], axis=0), targets[:, term.columns].min(axis=0)
+            per = np.maximum(np.maximum(lowest, spans / 10), 1e-300) if term.impurity == "poisson" else 1
+            unit = term.share * (spans / per * spans).sum()
             error = unit * (4 * self.rounding(rows) + 2.0**-20 * weights.sum())
             bound += 10 * error if term.impurity == "entropy" else error
             if term.impurity == "entropy" and self.recipe.criterion.root_scaled:
@@ -183,3 +187,36 @@ class _TreeAudit:
         assert abs(trees.leaf_weight[leaf] * self.unit / weights.sum() - 1) < 1e-11
         error = trees.leaf_value[leaf] - np.average(targets, axis=0, weights=weights)
         assert (abs(error) <= 1e-11 * np.average(abs(targets), axis=0, weights=weights)).all()
+
+
+class _RandomCutAudit(_TreeAudit):
+    """A split must be the best allowed among the random cuts of the features drawn."""
+
+    def drawn(self, node):
+        searches = []
+        for draw, feature in enumerate(reference.feature_order(node.key, self.bins.shape[1])):
+            if searches and draw >= self.limits.max_features:
+                break
+            if len(np.unique(x := self.values(node.rows, feature))) > 1:
+                threshold, missing_left = reference.random_cut(node.key, feature, x)
+                sides = 1.0 - np.where(np.isnan(x), missing_left, x <= threshold)
+                searches.append(_Search(feature, sides, self.all_cuts(node.rows, sides)))
+        return searches
+
+    def check_best(self, node):
+        searches = self.drawn(node)
+        (own,) = (one for one in searches if one.feature == self.trees.feature[node.number])
+        assert np.array_equal(own.bins == 0, node.goes_left)
+        least = max(self.best_gain(node.rows, searches), self.limits.min_gain * self.root_weight)
+        assert self.best_gain(node.rows, [own], margin=-1) >= least - self.bound(node.rows)
+
+    def check_stop(self, node):
+        if self.may_split(node):
+            most = self.limits.min_gain * self.root_weight + self.bound(node.rows) if self.limits.min_gain else -np.inf
+            assert self.best_gain(node.rows, self.drawn(node)) <= most
+
+    def check_threshold(self, node):
+        x = self.values(node.rows, feature := int(self.trees.feature[node.number]))
+        assert self.trees.threshold[node.number] == reference.random_cut(node.key, feature, x)[0]
+        if not np.isnan(x).any():
+            assert self.trees.missing_left[node.number] == (node.goes_left.mean() > 0.5)

@@ -9,7 +9,16 @@ from gpuforest.engine.growing import grow_forests
 from gpuforest.engine.jobs import Recipe
 from gpuforest.kernels.layout import Limits, Trees
 
-CRITERIA = ("squared_error", "multi_output", "gini", "entropy", "joint_gini", "joint_entropy")
+CRITERIA = (
+    "squared_error",
+    "multi_output",
+    "poisson",
+    "multi_poisson",
+    "gini",
+    "entropy",
+    "joint_gini",
+    "joint_entropy",
+)
 
 COLUMNS = {
     "normal": lambda rng, n: rng.normal(size=n),
@@ -57,8 +66,10 @@ def make_recipe(
     min_leaf=1,
     min_leaf_weight=0.0,
     min_gain=0.0,
+    max_leaves=0,
+    random_cuts=False,
 ):
-    """Targets are the responses, if any, then the class indicators. `min_gain` is in units of variance."""
+    """Targets are the responses, if any, then the class indicators. `min_gain` is relative to their spread."""
     rng = np.random.default_rng(seed)
     kinds = [list(COLUMNS.values())[(seed % 3 + k) % len(COLUMNS)] for k in range(n_features)]
     X = np.column_stack([column(rng, n_rows) for column in kinds]).astype(dtype)
@@ -73,6 +84,10 @@ def make_recipe(
         targets = np.hstack([y[:, :1], indicators])
         on_classes = Term(criterion.removeprefix("joint_"), range(1, 1 + n_classes), class_share)
         terms = Term("squared_error", range(1), 1 - class_share), on_classes
+    elif criterion.endswith("poisson"):
+        targets = np.maximum(y if criterion == "multi_poisson" else y[:, :1], 0)
+        terms = (Term("poisson", range(targets.shape[1]), 1 / targets.shape[1]),)
+        min_gain *= targets.std(axis=0).mean()
     else:
         targets = y if criterion == "multi_output" else y[:, :1]
         terms = (Term("squared_error", range(targets.shape[1]), 1 / targets.shape[1]),)
@@ -85,6 +100,8 @@ def make_recipe(
         min_leaf=min_leaf,
         min_leaf_weight=min_leaf_weight,
         min_gain=min_gain,
+        max_leaves=max_leaves,
+        random_cuts=random_cuts,
     )
     return Recipe(
         X=X,

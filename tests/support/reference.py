@@ -33,6 +33,14 @@ def feature_order(node_key, n_features):
         return [int(draw_feature(key, draw, n_features, bits)) for draw in range(n_features)]
 
 
+def random_cut(node_key, feature, x):
+    """The threshold, and whether NaN goes left."""
+    bits, low, high = split_mix(split_mix(node_key, 4), feature), np.nanmin(x), np.nanmax(x)
+    share = (bits >> 11) / 2**53
+    threshold = low * (1 - share) + high * share
+    return threshold if low < threshold < high else low, bits % 2 == 1 and low < high
+
+
 def bag(recipe, tree):
     """How often the tree draws each row, and the weight that the row then has."""
     n_rows, n_draws = len(recipe.targets), recipe.limits.n_draws
@@ -57,9 +65,20 @@ def impurity(kind, values, weights):
     if kind == "entropy":
         shares = np.average(values, axis=0, weights=weights)
         return -xlogy(shares, shares).sum() / np.log(2)
+    if kind == "poisson":
+        return sum(np.average(_poisson_losses(z, weights, z - z.min()), weights=weights) for z in values.T)
     values = values - values[weights.argmax()]  # an offset would cost digits
     deviations = values - np.average(values, axis=0, weights=weights)
     return np.average(deviations**2, axis=0, weights=weights).sum()  # of indicators, this is Gini's
+
+
+def _poisson_losses(z, weights, excesses):
+    """Half the deviance of `z.min() + excesses` from the mean of `z`, also if that is large and they are close."""
+    mean_excess = np.average(z - z.min(), weights=weights)
+    mean = z.min() + mean_excess or 1.0
+    t = (excesses - mean_excess) / mean
+    ratio = (z.min() + excesses) / mean
+    return mean * np.where(abs(t) < 1e-4, t**2 / 2 - t**3 / 6 + t**4 / 12, xlogy(ratio, ratio) - t)
 
 
 def tree_terms(recipe, weights):
@@ -82,7 +101,7 @@ def gain(terms, targets, weights, goes_left):
 
 class Cuts(NamedTuple):
     gain: np.ndarray
-    fewest_rows: np.ndarray  # of the two sides
+    fewest_rows: np.ndarray  # of the two sides; for Poisson, 0 if all of a column's counts are on one
     least_weight: np.ndarray
     last_left_bin: np.ndarray
     missing_left: np.ndarray
@@ -100,12 +119,18 @@ def all_cuts(terms, targets, weights, bins):
         return np.stack([left @ in_bins, ~left @ in_bins])
 
     side_weights, gains = sides(weights), np.zeros(len(left))
+    fewest_rows = sides(np.ones(len(bins))).min(axis=0)
     for kind, columns, share in terms:
         for z in targets[:, columns].T:
+            if kind == "poisson":
+                losses = _poisson_losses(z, weights, sides(weights * (z - z.min())) / side_weights)
+                gains += share * (side_weights * losses).sum(axis=0)
+                fewest_rows *= sides(z).all(axis=0) | ~z.any()
+                continue
             z = z if kind == "entropy" else z - z[weights.argmax()]
             children = _score(kind, sides(weights * z), side_weights).sum(axis=0)
             gains += share * (children - _score(kind, weights @ z, weights.sum()))
-    return Cuts(gains, sides(np.ones(len(bins))).min(axis=0), side_weights.min(axis=0), last_left_bin, left[:, -1])
+    return Cuts(gains, fewest_rows, side_weights.min(axis=0), last_left_bin, left[:, -1])
 
 
 def _score(kind, total, weight):

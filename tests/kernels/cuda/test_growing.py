@@ -47,6 +47,24 @@ def test_small_forests_are_the_same(every_kernel, recipe):
 
 
 @settings(max_examples=12)
+@given(recipe=recipes(st.integers(1, 120), n_trees=1, random_cuts=True, n_features=st.sampled_from([2, 5, 14])))
+def test_random_cuts_are_the_same(every_kernel, recipe):
+    assert_same_as_cpu(recipe)
+
+
+@settings(max_examples=12)
+@given(recipe=recipes(st.integers(1, 300), n_trees=4, max_leaves=st.sampled_from([2, 7, 40])))
+def test_trees_cut_back_to_their_best_leaves_are_those_grown_best_first(cuda, recipe):
+    assert_same_as_cpu(recipe)
+
+
+@pytest.mark.parametrize("shares", [(0,), (1.5, 1, 0), (1000, 0)])
+def test_the_floor_does_not_change_those_trees(cuda, shares, monkeypatch):
+    monkeypatch.setattr("gpuforest.engine.best_first._FLOOR_SHARES", shares)
+    assert_same_as_cpu(*(make_recipe(100, n_trees=6, max_features=1, max_leaves=most) for most in (5, 0, 9)))
+
+
+@settings(max_examples=12)
 @given(recipe=recipes(st.integers(300, 3000), n_trees=1, min_leaf=st.sampled_from([5, 40])))
 def test_larger_forests_are_the_same(cuda, recipe):
     assert_same_as_cpu(recipe)
@@ -62,9 +80,10 @@ def test_of_equal_cuts_in_several_groups_the_first_drawn_wins(every_kernel):
     assert_same_as_cpu(replace(recipe, X=recipe.X[:, [0] * 40]))
 
 
+@pytest.mark.parametrize("options", [{}, {"random_cuts": True, "min_leaf": 6}])
 @pytest.mark.parametrize("n_useful", [0, 2, 20])
-def test_nodes_draw_on_past_features_that_cannot_split(every_kernel, n_useful):
-    recipe = make_recipe(30, 70, n_trees=6, max_depth=2, max_features=2)
+def test_nodes_draw_on_past_features_that_cannot_split(every_kernel, n_useful, options):
+    recipe = make_recipe(30, 70, n_trees=6, max_depth=2, max_features=2, **options)
     assert_same_as_cpu(replace(recipe, X=np.where(np.arange(70) < n_useful, recipe.X, 1.0)))
 
 
@@ -123,7 +142,7 @@ def test_values_of_every_form_are_zoomed_and_refined_in_one_launch(every_kernel)
 
 
 @pytest.mark.gpu
-@given(recipes(st.integers(100, 5000), n_features=st.integers(1, 40), n_trees=8))
+@given(recipes(st.integers(100, 5000), n_features=st.integers(1, 40), n_trees=8, random_cuts=st.booleans()))
 def test_whole_forests_are_the_same_on_a_gpu(recipe):
     assert_same_as_cpu(recipe)
 

@@ -29,8 +29,12 @@ def is_general(batch: Batch) -> bool:
 
 
 def score_of(batch: Batch) -> int:
-    return int32(batch.score if CHANNELS > 1 else QUADRATIC)
+    if CHANNELS == 1:
+        return int32(QUADRATIC)
+    return int32(batch.score)
 
 
 def has_random_cuts(batch: Batch) -> bool:
-    return CHANNELS > 1 and batch.random_cuts > 0
+    if CHANNELS == 1:
+        return False
+    return batch.random_cuts > 0
