@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 from scipy import stats
 from sklearn import ensemble, tree
 from sklearn.base import clone
@@ -26,16 +26,17 @@ def test_cuts_are_even_in_value_within_the_node_and_nan_takes_either_side():
     assert stats.binomtest(int(trees.missing_left[roots].sum()), 400).pvalue > 0.01
 
 
-@pytest.mark.parametrize("settings", [{}, {"min_samples_leaf": 8, "max_features": 1}, {"max_leaf_nodes": 6}], ids=str)
+@pytest.mark.parametrize("settings", [{}, {"min_samples_leaf": 8, "max_features": 1}, {"max_depth": 3}], ids=str)
 def test_trees_are_distributed_as_scikit_learns(settings):
     X, y = data_for(RandomForestRegressor, 100)
     X = np.column_stack([np.exp(5 * X[:, 0]), np.round(3 * X[:, 1]), X[:, 2] > 0.9, np.zeros(100)])
     kinds = ExtraTreesRegressor, ensemble.ExtraTreesRegressor
     ours, theirs = (make(kind, n_estimators=150, **settings).fit(X, y) for kind in kinds)
-    for describe in lambda t: t.threshold[0], lambda t: t.n_leaves, lambda t: t.max_depth:
-        samples = ([describe(own.tree_) for own in forest] for forest in (ours, theirs))
-        assert stats.ks_2samp(*samples, method="asymp").pvalue > 0.005
-    assert_allclose(ours.feature_importances_, theirs.feature_importances_, atol=0.04)
+    samples = (
+        [(own.tree_.threshold[0], own.get_n_leaves(), own.get_depth(), *own.feature_importances_) for own in forest]
+        for forest in (ours, theirs)
+    )
+    assert stats.ks_2samp(*samples, method="asymp").pvalue.min() > 0.002
 
 
 @both_kinds

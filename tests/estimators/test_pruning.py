@@ -31,6 +31,7 @@ def test_a_pruned_tree_is_scikit_learns(criterion, limits):
     X, y = data_for(RandomForestRegressor, 250)
     kind = RandomForestClassifier if criterion in ("gini", "entropy") else RandomForestRegressor
     y = np.maximum(y, 0) if kind is RandomForestRegressor else (2 * y + X[:, 1]).round()
+    y = y > 1 if criterion == "gini" else y  # a searcher for many classes would be compiled for this test alone
     weights = np.random.default_rng(0).uniform(0.5, 1.5, 250) * (np.arange(250) % 10 > 0)  # uneven, so no gains tie
     used, settings = weights > 0, limits | {"criterion": criterion, "min_samples_leaf": 8}
     forest = one_tree(kind, **settings).fit(X, y, weights)

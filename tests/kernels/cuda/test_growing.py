@@ -53,7 +53,9 @@ def test_random_cuts_are_the_same(every_kernel, recipe):
 
 
 @settings(max_examples=12)
-@given(recipe=recipes(st.integers(1, 300), n_trees=4, max_leaves=st.sampled_from([2, 7, 40])))
+@given(
+    recipe=recipes(st.integers(1, 300), n_trees=4, max_leaves=st.sampled_from([2, 7, 40]), random_cuts=st.booleans())
+)
 def test_trees_cut_back_to_their_best_leaves_are_those_grown_best_first(cuda, recipe):
     assert_same_as_cpu(recipe)
 

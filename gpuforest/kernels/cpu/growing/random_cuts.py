@@ -37,6 +37,7 @@ from gpuforest.kernels.rules.zooming import Window
 
 # Where the lines of `Workspace.values` start. Those of the rows come last.
 _LOW, _HIGH, _THRESHOLD, _MISSING_LEFT, _ROWS = range(0, (CUT_LINES + 1) * BATCH, BATCH)
+_PIECE_ROWS = 256  # are gathered at a time, and then read from the nearest cache
 _is_allowed = lanewise(splits.is_allowed)
 
 
@@ -84,16 +85,15 @@ def _divide_rows(
     node: Node, key: int, table: Table, columns: Columns, source: Pointer, block: Pointer, lines: Pointer
 ) -> tuple[Vector, int]:
     """Fill `lines` and `columns.codes`. Return each column's rows on the left, and the set of columns without NaN."""
-    gather_values(node, 0, min(KEPT_ROWS, node.n_rows), table, columns, source, block)
-    first = load(block, 0, BATCH)
-    is_complete = first == first
-    low, high = where(is_complete, first, INFINITY), where(is_complete, first, -INFINITY)
-    for start in range(0, node.n_rows, KEPT_ROWS):
-        n_rows = min(KEPT_ROWS, node.n_rows - start)
-        if start:
-            gather_values(node, start, n_rows, table, columns, source, block)
+    is_kept = node.n_rows <= KEPT_ROWS
+    is_complete = lane_numbers(BATCH, int32) >= 0
+    blank = load(block, 0, BATCH)  # only for its type
+    low, high = where(is_complete, INFINITY, blank), where(is_complete, -INFINITY, blank)
+    for start in range(0, node.n_rows, _PIECE_ROWS):
+        n_rows, piece = min(_PIECE_ROWS, node.n_rows - start), pointer(block, is_kept * start * BATCH)
+        gather_values(node, start, n_rows, table, columns, source, piece)
         for place in range(n_rows):
-            found = load(block, place * BATCH, BATCH)
+            found = load(piece, place * BATCH, BATCH)
             low, high, is_complete = min(low, found), max(high, found), is_complete & (found == found)
     store(lines, _LOW, convert(low, float64))
     store(lines, _HIGH, convert(high, float64))
@@ -102,14 +102,17 @@ def _divide_rows(
         lines[_THRESHOLD + column], lines[_MISSING_LEFT + column] = cut.threshold, cut.missing_left
 
     thresholds, missing_right = load(lines, _THRESHOLD, BATCH), load(lines, _MISSING_LEFT, BATCH) == 0
-    n_right = repeat(int32(0), BATCH)
-    for start in range(0, node.n_rows, KEPT_ROWS):
-        codes, n_rows = pointer(columns.codes, start * BATCH), min(KEPT_ROWS, node.n_rows - start)
-        if node.n_rows > KEPT_ROWS:
-            gather_values(node, start, n_rows, table, columns, source, block)
-        for place in range(n_rows):
-            found = convert(load(block, place * BATCH, BATCH), float64)
-            is_right = where(found == found, found > thresholds, missing_right)  # `side_of` in each lane
+    n_right, any_missing_right = repeat(int32(0), BATCH), bits_of(missing_right) & ~bits_of(is_complete) != 0
+    for start in range(0, node.n_rows, _PIECE_ROWS):
+        n_rows, piece = min(_PIECE_ROWS, node.n_rows - start), pointer(block, is_kept * start * BATCH)
+        codes = pointer(columns.codes, start * BATCH)
+        if not is_kept:
+            gather_values(node, start, n_rows, table, columns, source, piece)
+        for place in range(n_rows):  # `side_of` in each lane
+            found = convert(load(piece, place * BATCH, BATCH), float64)
+            is_right = found > thresholds
+            if any_missing_right:
+                is_right = where(found == found, is_right, missing_right)
             store(codes, place * BATCH, convert(is_right, uint8))
             n_right += convert(is_right, int32)
     return node.n_rows - n_right, bits_of(is_complete)
