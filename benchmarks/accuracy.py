@@ -55,6 +55,11 @@ def main() -> None:
         for name in chosen:
             data = problems[name].make()
             settings = problems[name].settings or Settings(50, leaf_size=1, all_features=not data.has_classes)
+            if options.poisson and (data.has_classes or data.y.min() < 0):
+                continue
+            settings = replace(
+                settings, extra_trees=options.extra_trees, criterion="poisson" if options.poisson else None
+            )
             seeded = [replace(settings, seed=seed, threads=options.jobs) for seed in range(options.seeds)]
             exact = np.array([score_exact(ScikitLearn, one, data) for one in seeded])
             ours = np.array([_score(GpuforestCpu, one, data) for one in seeded])
@@ -89,6 +94,8 @@ def _parse_options() -> argparse.Namespace:
     known = [*_GROUPS, *(name for group in _GROUPS.values() for name in group)]
     add = parser.add_argument
     add("--only", nargs="+", choices=known, metavar="NAME", help="groups or tables (default: all)")
+    add("--extra-trees", action="store_true", help="in place of random forests")
+    add("--poisson", action="store_true", help="that criterion, on the tables whose response is never negative")
     add("--seeds", type=int, default=5, metavar="N", help="forests per library and table (default: 5)")
     add("--jobs", type=int, default=cpu_count(), metavar="N", help="CPU threads (default: all cores)")
     add("--cache", type=Path, metavar="FOLDER", help="keeps scikit-learn's scores for the next run")

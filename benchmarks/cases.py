@@ -120,13 +120,24 @@ def _joint() -> list[Case]:
     return cases
 
 
-def _pruning() -> list[Case]:
+def _options() -> list[Case]:
+    """What parameter grids commonly hold. oneDAL has neither the Poisson criterion nor `ccp_alpha`."""
     case = partial(Case, operations=(do.FIT,), peers=("sklearn", "onedal"), limit_seconds=60)
+    extra, poisson = partial(Settings, extra_trees=True), partial(Settings, criterion="poisson")
     return [
         case("16-leaves-small", _DRUG, Settings(500, max_leaf_nodes=16)),
         *(case(f"{leaves}-leaves", _MEDIUM, Settings(100, max_leaf_nodes=leaves)) for leaves in (8, 64, 512)),
         case("ccp-small", _DRUG, Settings(500, ccp_alpha=0.01)),
         case("ccp", _MEDIUM, Settings(24, ccp_alpha=0.001)),
+        case("poisson-small", _DRUG, poisson(200), workloads.counts),
+        case("poisson", _MEDIUM, poisson(8), workloads.counts),
+        case("extra-small", _DRUG, extra(500)),
+        case("extra", _MEDIUM, extra(24)),
+        case("extra-wide", Size(600, 5_000, 200), extra(200)),
+        case("extra-tall", Size(200_000, 30, 2_000), extra(8)),
+        case("extra-defaults", Size(5_000, 100, 2_000), extra(12, leaf_size=1, all_features=True)),
+        case("extra-2-classes", _MEDIUM, extra(24, leaf_size=1), partial(workloads.classes, 2)),
+        case("extra-20-classes", _MEDIUM, extra(12, leaf_size=1), partial(workloads.classes, 20)),
     ]
 
 
@@ -153,6 +164,6 @@ def sections(gpu: bool, data_folder: Path | None) -> dict[str, list[Case]]:
         "serving": _serving(),
         "uncertainty": _uncertainty(drug, panel),
         "joint": _joint(),
-        "pruning": _pruning(),
+        "options": _options(),
         "growth": _growth(),
     }

@@ -20,7 +20,7 @@ class UnsupportedError(Exception):
 
 @dataclass(frozen=True)
 class Settings:
-    """What every contender is given. Trees grow on a bootstrap sample, with no depth limit."""
+    """What every contender is given. Trees have no depth limit, and all but extra trees a bootstrap sample."""
 
     trees: int
     leaf_size: int = 5
@@ -28,6 +28,8 @@ class Settings:
     features: int | None = None  # or this many
     max_leaf_nodes: int | None = None
     ccp_alpha: float = 0.0
+    extra_trees: bool = False
+    criterion: str | None = None
     joint: bool = False
     curve_criterion: str | None = None  # gpuforest then fits a FunctionalForest
     threads: int = 1
@@ -54,7 +56,7 @@ class Contender:
 
     def fit(self, data: Data) -> Any:
         """Return the fitted model. The other methods use it once it is stored in `model`."""
-        pruning = {"max_leaf_nodes": self.settings.max_leaf_nodes, "ccp_alpha": self.settings.ccp_alpha}
+        optional = {name: getattr(self.settings, name) for name in ("max_leaf_nodes", "ccp_alpha", "criterion")}
         model = self.build(
             data,
             n_estimators=self.settings.trees,
@@ -62,7 +64,7 @@ class Contender:
             max_features=self.settings.features_per_split(data),
             random_state=self.settings.seed,
             n_jobs=self.settings.threads,
-            **{name: value for name, value in pruning.items() if value},
+            **{name: value for name, value in optional.items() if value},
         )
         extras = {"sample_weight": data.weights, "sd": data.sd}
         model.fit(data.X, data.y, **{name: values for name, values in extras.items() if values is not None})
@@ -79,9 +81,9 @@ class Contender:
         with path.open("rb") as file:
             return pickle.load(file)
 
-
-def _forest_from(module: Any, data: Data, **options: Any) -> Any:
-    return (module.RandomForestClassifier if data.has_classes else module.RandomForestRegressor)(**options)
+    def _forest_from(self, module: Any, data: Data, **options: Any) -> Any:
+        family = "ExtraTrees" if self.settings.extra_trees else "RandomForest"
+        return getattr(module, family + ("Classifier" if data.has_classes else "Regressor"))(**options)
 
 
 class GpuforestCpu(Contender):
@@ -93,7 +95,7 @@ class GpuforestCpu(Contender):
             return gpuforest.JointForest(thresholds=[np.median(data.y)], device=self.device, **options)
         if self.settings.curve_criterion:
             return gpuforest.FunctionalForest(criterion=self.settings.curve_criterion, device=self.device, **options)
-        return _forest_from(gpuforest, data, device=self.device, **options)
+        return self._forest_from(gpuforest, data, device=self.device, **options)
 
     def predict_quantiles(self, X: np.ndarray, levels: list[float]) -> np.ndarray:
         return self.model.predict_quantiles(X, levels)
@@ -124,7 +126,7 @@ class ScikitLearn(Contender):
     label, module = "scikit-learn", "sklearn"
 
     def build(self, data: Data, **options: Any) -> Any:
-        return _forest_from(ensemble, data, **options)
+        return self._forest_from(ensemble, data, **options)
 
 
 class OneDal(Contender):
@@ -139,7 +141,7 @@ class OneDal(Contender):
         logger = logging.getLogger("sklearnex")
         logger.setLevel(logging.DEBUG)
         logger.filters = [self._read_log]
-        return _forest_from(sklearnex.ensemble, data, **options)
+        return self._forest_from(sklearnex.ensemble, data, **options)
 
     def _read_log(self, record: logging.LogRecord) -> bool:
         message = record.getMessage()
@@ -223,7 +225,7 @@ class Cuml(Contender):
         if data.y.ndim > 1:
             raise UnsupportedError("one output only")
         del options["n_jobs"]
-        return _forest_from(cuml.ensemble, data, max_depth=None, n_bins=255, output_type="numpy", **options)
+        return self._forest_from(cuml.ensemble, data, max_depth=None, n_bins=255, output_type="numpy", **options)
 
 
 class Xgboost(Contender):

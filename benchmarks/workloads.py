@@ -83,6 +83,12 @@ def classes(count: int, size: Size) -> Data:
     return data.with_responses(edges.searchsorted)
 
 
+def counts(size: Size) -> Data:
+    """Poisson counts, of which a third are zero."""
+    random = np.random.default_rng(1)
+    return latent(size).with_responses(lambda y: random.poisson(np.exp(y / 2)).astype(np.float32))
+
+
 def fingerprints(size: Size) -> Data:
     """Correlated bits, each set in 1% to 10% of the rows."""
     data = latent(size)

@@ -6,7 +6,8 @@ import numpy as np
 
 from gpuforest.engine.devices import choose_device
 from gpuforest.engine.shuffling import shuffling_losses
-from gpuforest.estimators import JointForest, RandomForestClassifier, internals
+from gpuforest.estimators import JointForest, internals
+from gpuforest.estimators.bases.classification_forest import ClassificationForest
 from gpuforest.estimators.checks import parameters
 from gpuforest.estimators.checks.inputs import row_weights
 from gpuforest.estimators.checks.labels import class_indicators
@@ -103,7 +104,7 @@ def _standard_errors(losses: np.ndarray) -> np.ndarray:
 
 def _targets(plain: Any, labels: Any) -> np.ndarray:
     responses = internals.training_responses(plain)
-    if isinstance(plain, RandomForestClassifier):
+    if isinstance(plain, ClassificationForest):
         return class_indicators(responses, np.atleast_1d(plain.n_classes_).tolist())
     if labels is None:
         return responses

@@ -5,7 +5,8 @@ from typing import Any, Literal
 import numpy as np
 
 from gpuforest.engine.voting import class_support
-from gpuforest.estimators import HierarchicalForest, JointForest, RandomForestClassifier, internals
+from gpuforest.estimators import HierarchicalForest, JointForest, internals
+from gpuforest.estimators.bases.classification_forest import ClassificationForest
 from gpuforest.estimators.checks import parameters
 
 Output = Literal["response", "proba", "summaries"]
@@ -13,8 +14,8 @@ Output = Literal["response", "proba", "summaries"]
 
 def choose_output(forest: Any, output: Output | None) -> Output:
     """By default the response, or a classifier's probabilities."""
-    options = [] if isinstance(forest, RandomForestClassifier) else ["response"]
-    options += ["proba"] * isinstance(forest, RandomForestClassifier | JointForest | HierarchicalForest)
+    options = [] if isinstance(forest, ClassificationForest) else ["response"]
+    options += ["proba"] * isinstance(forest, ClassificationForest | JointForest | HierarchicalForest)
     options += ["summaries"] * bool(getattr(forest, "n_summaries_", 0))
     return parameters.choice("output", options[0] if output is None else output, options)
 
@@ -22,7 +23,7 @@ def choose_output(forest: Any, output: Output | None) -> Output:
 def leaf_values(plain: Any, output: str) -> np.ndarray:
     """(leaves, columns): what a plain forest averages for this output."""
     values = internals.grown_forest(plain).trees.leaf_value
-    if isinstance(plain, RandomForestClassifier):
+    if isinstance(plain, ClassificationForest):
         return values
     if output == "response":
         return values[:, : plain.n_outputs_]
