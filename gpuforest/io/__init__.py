@@ -1,7 +1,14 @@
 """Users' tables: reading, checking and writing them."""
 
 from gpuforest.io.doses import DoseResponses, compounds_of, limits_of, read_ccle
-from gpuforest.io.drug_tables import read_dose_limits, read_smiles, read_targets, read_thresholds
+from gpuforest.io.drug_tables import (
+    read_cmax,
+    read_dose_limits,
+    read_drug_names,
+    read_smiles,
+    read_targets,
+    read_thresholds,
+)
 from gpuforest.io.features import read_features
 from gpuforest.io.files.numbers import number_column
 from gpuforest.io.frames import TableError, name_some, numeric_table, place_of, source_of
@@ -9,11 +16,11 @@ from gpuforest.io.gene_lists import read_gene_map, read_gene_names
 from gpuforest.io.joining import join_features, join_responses
 from gpuforest.io.matching.names import find_column
 from gpuforest.io.options import ReadOptions
-from gpuforest.io.plates import read_cmax, read_drug_names, read_plates
+from gpuforest.io.plates import read_plates
 from gpuforest.io.plausibility import check_direction, response_warnings
 from gpuforest.io.reading import read_table, read_text_table
 from gpuforest.io.responses import read_responses, read_screen
-from gpuforest.io.side_tables import read_id_map, read_labels, read_samples, read_split
+from gpuforest.io.sample_tables import read_id_map, read_labels, read_samples, read_split
 from gpuforest.io.writing import check_output, write_table
 
 __all__ = [

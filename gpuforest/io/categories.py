@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from gpuforest.io.files.grid import Grid
+from gpuforest.io.files.numbers import text_or_nan
 from gpuforest.io.frames import name_some, note
 from gpuforest.io.matching.names import find_name, without_slips
-from gpuforest.io.side_tables import text_or_nan
 
 _MOST_LEVELS = 100
 

@@ -5,26 +5,30 @@ import re
 import numpy as np
 import pandas as pd
 
-from gpuforest.io.files.numbers import number_column
+from gpuforest.io.files.numbers import number_column, text_or_nan
 from gpuforest.io.files.opening import FilePath
 from gpuforest.io.frames import TableError, note, source_of
 from gpuforest.io.limits import DOSE_LIST, HIGHEST_DOSE, dose_limits
 from gpuforest.io.matching.drugs import drugs_kept_apart
 from gpuforest.io.matching.names import (
+    DRUG_IDS,
     DRUG_NAMES,
     filled_column,
     first_named,
     no_column,
     plain_name,
+    refuse_cells,
+    whole_ids,
 )
 from gpuforest.io.options import ReadOptions
-from gpuforest.io.side_tables import one_row_each, other_columns, read_side_table, text_or_nan, value_column
+from gpuforest.io.side_tables import one_row_each, other_columns, read_side_table, value_column
 
 _TARGET = "(putative|drug|gene)?targets?(genes?)?", "genesymbolofproteintarget"
 _SMILES = "smiles", ".*smiles"
-_DOSE_LIMIT = "(dose)?limit([uμ]m)?", HIGHEST_DOSE, "cmax([uμ]m)?", DOSE_LIST
+_CMAX = "cmax([uμ]m)?"
+_DOSE_LIMIT = "(dose)?limit([uμ]m)?", HIGHEST_DOSE, _CMAX, DOSE_LIST
 _OTHER_UNIT = re.compile(r"(?i)(?<![a-z])([nmp]m(ol)?|nanomolar|[nmuµμ]g|ln|log\d*)(?![a-z])")
-_THRESHOLD = re.compile("threshold|cutoff")
+_THRESHOLD = ".*(threshold|cutoff).*"
 
 
 def read_smiles(path: FilePath, *, options: ReadOptions | None = None) -> pd.Series:
@@ -50,7 +54,7 @@ def read_smiles(path: FilePath, *, options: ReadOptions | None = None) -> pd.Ser
     >>> read_smiles("smiles.csv").to_dict()
     {'Ethanol': 'CCO'}
     """
-    table = read_side_table(path, options, lambda grid: first_named(grid.names, *_SMILES))
+    table = read_side_table(path, options, *_SMILES)
     name = first_named(table, *_SMILES)
     if name is None:
         raise no_column(table, "column 'smiles'", "Give that name to the one to use")
@@ -81,7 +85,7 @@ def read_targets(path: FilePath, *, options: ReadOptions | None = None) -> pd.Se
     >>> read_targets("targets.csv").to_dict()
     {'Afatinib': 'EGFR, ERBB2'}
     """
-    table = read_side_table(path, options, lambda grid: first_named(grid.names, *_TARGET))
+    table = read_side_table(path, options, *_TARGET)
     key = _drug_column(table, options)
     name = value_column(table, key, _TARGET, "target")
     table = table[text_or_nan(table[name]).notna()]
@@ -113,9 +117,9 @@ def read_thresholds(path: FilePath, *, options: ReadOptions | None = None) -> di
     >>> read_thresholds("thresholds.csv")
     {'Afatinib': (0.5,)}
     """
-    table = read_side_table(path, options, lambda grid: _THRESHOLD.search(plain_name(grid.names)))
+    table = read_side_table(path, options, _THRESHOLD)
     others = other_columns(table, key := _drug_column(table, options))
-    names = [name for name in others if _THRESHOLD.search(plain_name(name))]
+    names = [name for name in others if first_named([name], _THRESHOLD)]
     if not names and (len(others) == 1 or {*map(plain_name, others)} in ({"lower", "upper"}, {"low", "high"})):
         names = others
     if len(names) not in (1, 2):
@@ -148,7 +152,7 @@ def read_dose_limits(path: FilePath, *, options: ReadOptions | None = None) -> p
     >>> read_dose_limits("limits.csv").to_dict()
     {'Afatinib': 10.0}
     """
-    table = read_side_table(path, options, lambda grid: first_named(grid.names, *_DOSE_LIMIT))
+    table = read_side_table(path, options, *_DOSE_LIMIT)
     source, key = source_of(table), _drug_column(table, options)
     name = value_column(table, key, _DOSE_LIMIT, "max_dose")
     if _OTHER_UNIT.search(name):
@@ -165,9 +169,75 @@ def read_dose_limits(path: FilePath, *, options: ReadOptions | None = None) -> p
     return one_row_each(pd.DataFrame({"highest_dose": limits}), pd.Series(list(limits)), "drug", source)["highest_dose"]
 
 
+def read_drug_names(path: FilePath) -> pd.Series:
+    """Read a table such as GDSC's list of screened compounds.
+
+    Parameters
+    ----------
+    path : str or path
+        The file.
+
+    Returns
+    -------
+    Series
+        The name of each drug id.
+
+    Examples
+    --------
+    >>> from gpuforest.io import read_drug_names
+    >>> from pathlib import Path
+    >>> _ = Path("drugs.csv").write_text("DRUG_ID,DRUG_NAME\\n1032,Afatinib")
+    >>> read_drug_names("drugs.csv").to_dict()
+    {'1032': 'Afatinib'}
+    """
+    table = read_side_table(path, None, DRUG_IDS)
+    key, name = first_named(table, DRUG_IDS, "id"), first_named(table, *DRUG_NAMES[:-1], "name")
+    if key is None or name is None:
+        raise no_column(table, "columns 'DRUG_ID' and 'DRUG_NAME'", "Give these names to the ones to use")
+    pairs = pd.DataFrame({"id": _ids(table[key]), "name": _ids(table[name])}).dropna()
+    return one_row_each(pairs[["name"]], pairs["id"], "drug id", source_of(table))["name"]
+
+
+def read_cmax(path: FilePath) -> pd.Series:
+    """Read peak plasma concentrations.
+
+    Parameters
+    ----------
+    path : str or path
+        The file.
+
+    Returns
+    -------
+    Series
+        In µM, by drug id where the table gives one, and otherwise by name.
+
+    Examples
+    --------
+    >>> from gpuforest.io import read_cmax
+    >>> from pathlib import Path
+    >>> _ = Path("cmax.csv").write_text("drug_name,cmax_uM\\nAfatinib,0.052")
+    >>> read_cmax("cmax.csv").to_dict()
+    {'Afatinib': 0.052}
+    """
+    table = read_side_table(path, None, _CMAX)
+    column = first_named(table, _CMAX)
+    name = first_named(table, *DRUG_NAMES[:-1], "name")
+    key = first_named(table, DRUG_IDS) or name
+    if column is None or key is None:
+        raise no_column(table, "columns 'drug' and 'cmax_uM'", "Give these names to the ones to use")
+    cmax, drugs = number_column(table, column), _ids(table[key]).fillna(_ids(table[name or key]))
+    refuse_cells(table, column, cmax <= 0, "must be above 0, or empty")
+    refuse_cells(table, key, drugs.isna() & cmax.notna(), "needs a value")
+    return one_row_each(cmax.dropna().to_frame("CMax"), drugs[cmax.notna()], "drug", source_of(table))["CMax"]
+
+
+def _ids(cells: pd.Series) -> pd.Series:
+    return text_or_nan(whole_ids(text_or_nan(cells).fillna(""))).astype(object)
+
+
 def _drug_column(table: pd.DataFrame, options: ReadOptions | None) -> str:
     named = options.pick("drug_columns", table) if options else None
-    return named or first_named(table, *DRUG_NAMES[:-1], "name", DRUG_NAMES[-1]) or other_columns(table, None)[0]
+    return named or first_named(table, *DRUG_NAMES[:-1], "name", DRUG_IDS) or other_columns(table, None)[0]
 
 
 def _by_drug(table: pd.DataFrame, key: str, values: pd.DataFrame) -> pd.DataFrame:

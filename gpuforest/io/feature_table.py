@@ -19,9 +19,11 @@ from gpuforest.io.matching.genes import (
     gene_candidates,
     name_genes,
     refuse_dates,
+    spellings_of,
     symbol_column,
 )
 from gpuforest.io.matching.names import GENE_COLUMN, ID_COLUMN, SAMPLE_NAMES, first_named
+from gpuforest.io.matching.replicates import check_replicate_labels
 from gpuforest.io.matching.samples import GDSC_PREFIX, KnownSamples, count_known
 
 _MOST_QUANTITIES = 8  # that STAR, RSEM, Salmon or kallisto give for a gene
@@ -42,6 +44,7 @@ def features_in(grid: Grid, known: KnownSamples, genes: Collection[str] | None, 
         ids = axes.samples_in_columns(_sample_headers(axes))
         names = _choose_genes(axes, axes.rows, in_rows, genes, "column")
         _refuse_long(names, "gene", grid)
+        check_replicate_labels(axes.rows, names, "gene")
         refuse_measurements(axes.rows.iloc[:, 1:])
         values = axes.numbers(names.index, ids.index)
         if not known.ids:  # otherwise, a column that is no sample matches nothing
@@ -49,8 +52,13 @@ def features_in(grid: Grid, known: KnownSamples, genes: Collection[str] | None, 
         return labelled(values.T, ids, names, grid.source)
 
     ids = axes.samples_in_rows()
+    if genes is not None and not set(spellings_of(str(ids.name))).isdisjoint(genes):
+        raise TableError(
+            f"{grid.source} has no sample ids: it starts with the feature {ids.name!r}. Add a column 'sample'."
+        )
     _refuse_long(ids, "sample", grid)
     names = _choose_genes(axes, axes.columns, in_header, genes, "header row")
+    check_replicate_labels(axes.columns, names, "gene")
     values, text = axes.numbers(ids.index, names.index), axes.rows.loc[ids.index].drop(columns=ids.name)
     is_own_table = axes.columns.empty or (is_further and len(axes.columns) <= _MOST_CLINICAL_NUMBERS)
     categories = known.options.pick_all("categories", text) or (category_columns(text) if is_own_table else [])

@@ -15,7 +15,7 @@ from gpuforest.io.matching.samples import KnownSamples, no_shared_ids
 from gpuforest.io.options import ReadOptions
 
 
-class Opened(NamedTuple):
+class OpenedTable(NamedTuple):
     grid: Grid
     wanted: dict[str, str] | None  # as `features_by_table` gives it
 
@@ -57,18 +57,18 @@ def read_features(
     return features_of(open_features(path, known, genes), known)
 
 
-def open_features(paths: FilePaths, known: KnownSamples, genes: Collection[str] | None) -> list[Opened]:
+def open_features(paths: FilePaths, known: KnownSamples, genes: Collection[str] | None) -> list[OpenedTable]:
     paths = as_paths(paths)
     wanted = [None] * len(paths) if genes is None else features_by_table([*map(str, genes)], [*map(str, paths)])
     opened = []
     for path, own in zip(paths, wanted, strict=True):
         grid = open_grid(path, known.options, partial(holds_features, known=known, genes=own))
         is_joined = genes is not None and max(map(table_number, grid.names)) > 1  # as `join_features` names them
-        opened.append(Opened(grid, {gene: gene for gene in genes or ()} if is_joined else own))
+        opened.append(OpenedTable(grid, {gene: gene for gene in genes or ()} if is_joined else own))
     return opened
 
 
-def features_of(opened: Sequence[Opened], known: KnownSamples) -> pd.DataFrame:
+def features_of(opened: Sequence[OpenedTable], known: KnownSamples) -> pd.DataFrame:
     tables: list[pd.DataFrame] = []
     measured = known.ids
     for grid, wanted in opened:

@@ -2,19 +2,22 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 
 from gpuforest.io.files.delimited import LOOKAHEAD, Text
+from gpuforest.io.files.grid import Grid
+from gpuforest.io.files.numbers import text_or_nan
 from gpuforest.io.files.opening import FilePath, as_grid, open_grid, read_content
 from gpuforest.io.frames import TableError, count, name_some, note
 from gpuforest.io.matching.genes import gene_candidates, spellings_of, symbol_column
 from gpuforest.io.matching.names import GENE_COLUMN, no_column, plain_name
 from gpuforest.io.options import ReadOptions
-from gpuforest.io.side_tables import text_or_nan
 
 # A name's meaning in an earlier group comes first. HGNC's other columns hold numbers that are no Entrez ids.
 _NAME_COLUMNS = r"(?!date|prev|alias).*(entrez|ncbi|ensembl|probe|geneid|stableid).*|hgncid|id(ref)?", "prev.*symbols?"
 _ALIAS_COLUMNS = "alias.*symbols?|(gene)?synonyms?"
+_MOST_WORDS = 3  # of a name
 _SEVERAL = re.compile(r"\s*(?:\||///|,)\s*")
 
 
@@ -42,17 +45,7 @@ def read_gene_names(path: FilePath, *, options: ReadOptions | None = None) -> li
     ['TP53', 'KRAS']
     """
     content = read_content(path, options)
-    is_list = isinstance(content, Text) and not any(
-        any(record[1:]) for record in content.fields(range(max(0, len(content) - LOOKAHEAD), len(content)))
-    )
-    if isinstance(content, Text) and (is_list or len(content) == 1):
-        labels = [cell for record in content.fields() for cell in record]
-    else:
-        grid = as_grid(content)
-        text = grid.text_table(sorted({0, *grid.text_columns}))
-        labels = [*(name for header in grid.headers for name in header), *text[gene_candidates(text)].to_numpy().flat]
-    if isinstance(content, Text) and content.separator == " " and len(next(content.fields([len(content) - 1]))) <= 3:
-        labels += map(" ".join, content.fields())  # a list of names that hold spaces
+    labels = _labels_in_text(content) if isinstance(content, Text) else _labels_in_table(content)
     labels = [label for label in labels if label and not GENE_COLUMN.fullmatch(label)]
     names = dict.fromkeys(name for label in labels for name in spellings_of(label))
     if not names:
@@ -60,6 +53,21 @@ def read_gene_names(path: FilePath, *, options: ReadOptions | None = None) -> li
     if options and options.gene_map is not None:
         names |= dict.fromkeys(options.gene_map.reindex(list(names)).dropna())
     return list(names)
+
+
+def _labels_in_text(text: Text) -> list[str]:
+    lines = text.take(np.flatnonzero(~text.comments()))
+    last = list(lines.fields(range(max(0, len(lines) - LOOKAHEAD), len(lines))))
+    is_list = len(lines) == 1 or not any(any(record[1:]) for record in last)
+    labels = [cell for record in lines.fields() for cell in record] if is_list else _labels_in_table(as_grid(text))
+    if text.separator == " " and len(last[-1]) <= _MOST_WORDS:
+        labels += map(" ".join, lines.fields())  # a list of names that hold spaces
+    return labels
+
+
+def _labels_in_table(grid: Grid) -> list[str]:
+    text = grid.text_table(sorted({0, *grid.text_columns}))
+    return [*(name for header in grid.headers for name in header), *text[gene_candidates(text)].to_numpy().flat]
 
 
 def read_gene_map(path: FilePath, *, options: ReadOptions | None = None) -> pd.Series:

@@ -12,7 +12,7 @@ from gpuforest.io.frames import TableError, count, labelled, name_some, note, so
 from gpuforest.io.limits import dose_range, split_off_bounds, states_dose_range
 from gpuforest.io.matching.annotation import refuse_measurements, refuse_whole_numbers
 from gpuforest.io.matching.axes import Axes
-from gpuforest.io.matching.drugs import choose_drug_column, drugs_kept_apart
+from gpuforest.io.matching.drugs import choose_drug_column, drug_labels, drugs_kept_apart
 from gpuforest.io.matching.measures import check_stated, columns_of_measure, no_clear_column, states_measure
 from gpuforest.io.matching.names import (
     DRUG_NAMES,
@@ -25,7 +25,7 @@ from gpuforest.io.matching.names import (
     no_column,
     whole_ids,
 )
-from gpuforest.io.matching.replicates import check_replicate_columns, check_replicates
+from gpuforest.io.matching.replicates import check_replicate_labels, check_replicates
 from gpuforest.io.matching.samples import KnownSamples, choose_sample_column, count_known, sample_ids
 from gpuforest.io.plausibility import check_direction
 from gpuforest.measures import Measure
@@ -54,19 +54,24 @@ def responses_in(grid: Grid, measure: Measure, known: KnownSamples, column: str 
         axes = Axes(grid, known, [drug])
     elif drug is not None:
         return _read_long(axes, labels, sample_ids(labels, sample, known), drug, measure, column)
-    ids, drugs = axes.samples_in_rows(), (axes.columns if column else axes.without_annotation()).iloc[:, 0]
+    return _read_drug_columns(axes, measure, column)
+
+
+def _read_drug_columns(axes: Axes, measure: Measure, column: str | None) -> pd.DataFrame:
+    source, ids = axes.grid.source, axes.samples_in_rows()
+    headers = axes.columns if column else axes.without_annotation()
     if column is None:
         axes.leave_out_text([ids.name])
     else:
-        drugs = drugs[drugs == column]
-    check_replicate_columns(axes.columns, drugs, "drug")
+        headers = headers[headers.iloc[:, 0] == column]
+    drugs = headers[name := drug_labels(headers, axes.known.options)]
+    check_replicate_labels(axes.columns, drugs, "drug")
     values, sides = axes.responses(ids.index, drugs.index)
-    check_stated(drugs, values, measure, grid.source, column is not None)
-    refuse_whole_numbers(
-        np.where(sides, 0.5, values), drugs, "drug", grid.source, _MOST_PASSAGES
-    )  # bounds are responses
-    _note_drugs(grid, drugs, "the header", "their columns", measure)
-    return _wide(values.T, sides.T, ids, drugs, measure, grid.source)
+    check_stated(headers.to_numpy().flat, values, measure, source, column is not None)
+    refuse_whole_numbers(values + sides / 2, drugs, "drug", source, _MOST_PASSAGES)  # a bound is a response
+    where = "the header" if name == headers.columns[0] else f"the header row {name!r}"
+    _note_drugs(axes.grid, drugs, where, "their columns", measure)
+    return _wide(values.T, sides.T, ids, drugs, measure, source)
 
 
 def _wide(
@@ -90,7 +95,7 @@ def _ready_to_average(values: np.ndarray, measure: Measure, source: str) -> np.n
 
 def _note_drugs(grid: Grid, drugs: pd.Series, where: str, responses: str, measure: Measure) -> None:
     if drugs.empty:
-        raise TableError(f"{grid.source} has no column of numbers. Its columns are {name_some(grid.names, 25)}.")
+        raise TableError(f"{grid.source} has no column of responses. Its columns are {name_some(grid.names, 25)}.")
     note(grid.source, f"{count(drugs.nunique(), 'drug')} from {where}")
     note(grid.source, f"{measure.label} from {responses}; {'low' if measure.sign > 0 else 'high'} is sensitive")
 
@@ -108,8 +113,7 @@ def _has_drugs_as_rows(axes: Axes) -> bool:
 
 def _read_drug_rows(axes: Axes, measure: Measure) -> pd.DataFrame:
     rows, ids = axes.rows, axes.samples_in_columns()
-    named = axes.known.options.pick("drug_columns", rows) or first_named(rows, *DRUG_NAMES[:-1], "name")
-    name = named or rows.columns[0]
+    name = drug_labels(rows, axes.known.options)
     names = filled_column(rows, name, "drug")
     drugs = drugs_kept_apart(rows, names)
     axes.check_replicate_rows(drugs.to_frame("drug"), "Keep one row each, or give a long table for several doses")

@@ -34,7 +34,7 @@ def test_whole_numbers_among_decimals_are_refused_under_any_name(saved):
         io.read_features(path, genes=NAMES)
 
 
-@pytest.mark.parametrize("cells", [8, range(900, 912), [">8"] * 11 + [3]])
+@pytest.mark.parametrize("cells", [8, range(900, 912), [">8"] * 11 + [3], [8] * 11 + [3]])
 def test_a_weak_drug_may_have_whole_responses(saved, cells):
     assert "weak" in io.read_responses(saved(WIDE.assign(weak=cells).to_csv()), "low")
 
@@ -85,3 +85,43 @@ def test_an_id_that_the_map_ties_to_two_samples_joins_their_mean(saved):
     assert without_tied_samples(io.numeric_table(features, "x"), [responses], id_map)["G"].tolist() == [1.5, 5]
     with pytest.raises(io.TableError, match=r"'x', which the id map ties to 'r1', 'r2'. Their 'name' differs"):
         io.read_screen(*paths, "low", options=io.ReadOptions(id_map=id_map.assign(name=["T-T", "TT", "Y"])))
+
+
+@pytest.mark.parametrize("groups", [["LN_IC50"] * 4, ["KINASE", "KINASE", "CHEMO", "CHEMO"], ["A", "A", "B", "C"]])
+@pytest.mark.parametrize("is_turned", [False, True])
+def test_a_group_above_or_before_the_names_is_not_averaged(saved, groups, is_turned):
+    plain = WIDE.set_axis(["TP53", "MYC", "KRAS"], axis=1).assign(EGFR=np.arange(12) + 0.5)
+    grouped = plain.set_axis(pd.MultiIndex.from_arrays([groups, plain.columns]), axis=1)
+    path, expected = saved((grouped.T if is_turned else grouped).to_csv()), plain.to_dict()
+    assert io.read_responses(path, "low", samples=NAMES).to_dict() == expected
+    assert io.read_features(path, samples=NAMES).to_dict() == expected
+    assert io.read_features(path, genes=NAMES).T.to_dict() == expected
+
+
+@pytest.mark.parametrize("is_turned", [False, True])
+def test_two_kinds_of_value_for_each_gene_are_not_averaged(saved, is_turned):
+    table = pd.concat({"expression": WIDE, "copies": WIDE}, axis=1, names=["kind", "gene"])
+    with pytest.raises(io.TableError, match=r"for each gene\. They differ in .* 'expression', 'copies'"):
+        io.read_features(saved((table.T if is_turned else table).to_csv()), samples=NAMES)
+
+
+def test_one_of_two_measures_above_the_drugs_can_be_chosen(saved):
+    path = saved(pd.concat({"AUC": WIDE / 10, "LN_IC50": WIDE}, axis=1).to_csv())
+    assert io.read_responses(path, "ln_ic50", "LN_IC50").to_dict() == WIDE.to_dict()
+    with pytest.raises(io.TableError, match="several columns for each drug"):
+        io.read_responses(path, "low")
+
+
+def test_the_spread_of_a_drug_is_no_drug(saved):
+    path = saved(WIDE.assign(**{"A SD": 0.1, "B (sem)": 0.2, "Tegafur SE": 0.3}).to_csv())
+    assert list(io.read_responses(path, "low")) == ["A", "B", "C", "Tegafur SE"]
+
+
+def test_a_first_gene_is_not_taken_for_the_ids(saved):
+    with pytest.raises(io.TableError, match="no sample ids: it starts with the feature 'A'"):
+        io.read_features(saved(WIDE.to_csv(index=False)), genes=["A", "B", "C"])
+
+
+def test_a_first_sample_is_not_taken_for_the_header(saved):
+    with pytest.raises(io.TableError, match="line 1 holds the sample 's0'"):
+        io.read_responses(saved("s0,1,2\ns1,3,4\ns2,5,6\n"), "low", samples=NAMES)

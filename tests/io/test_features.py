@@ -92,6 +92,10 @@ def test_the_genes_of_a_table(saved, content):
     assert {"TP53", "HLA-A"} <= set(read_gene_names(saved(content)))
 
 
+def test_a_comment_names_no_gene(saved):
+    assert read_gene_names(saved("# MYC targets\nTP53\n#KRAS\nHLA-A\n")) == ["TP53", "HLA-A"]
+
+
 def test_a_list_of_names_with_spaces(saved):
     assert read_gene_names(saved("BRAF mut\nTP53\n")) == ["BRAF mut", "TP53"]
     assert {"BRAF mut", "NRAS mut"} <= set(read_gene_names(saved("BRAF mut\nNRAS mut\n")))

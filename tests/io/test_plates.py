@@ -39,10 +39,10 @@ def test_names_may_repeat_if_they_agree(saved):
         (read_plates, HEADER + "1,2,a,1,,7,1,5\n", "line 2, column 'TAG'"),
         (read_plates, HEADER + "1,2,a,1,L1-D1-S,7,-2,5\n", "not its log"),
         (read_plates, HEADER + "1,2,a,1,B,,,OVER\n", "'OVER' is not a finite number"),
-        (read_cmax, "drug,cmax_nM\nA,5\n", "no column 'cmax_uM'"),
+        (read_cmax, "drug,cmax_nM\nA,5\n", "no columns 'drug' and 'cmax_uM'"),
         (read_cmax, "drug,cmax\nA,0\n", "above 0"),
-        (read_cmax, "drug,cmax\nA,1\nA,2\n", "'A' more than one CMax"),
-        (read_drug_names, "drug_id,drug_name\n7,A\n7,B\n", "'7' more than one name"),
+        (read_cmax, "drug,cmax\nA,1\nA,2\n", "'A' with different values"),
+        (read_drug_names, "drug_id,drug_name\n7,A\n7,B\n", "'7' with different values"),
     ],
 )
 def test_bad_tables_are_named(saved, reader, text, message):

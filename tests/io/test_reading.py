@@ -73,6 +73,9 @@ def test_every_spelling_gives_the_same_table(read, spelling):
         ("cp1251", ["Иванов", "кожа"]),
         ("mac_roman", ["Müller"]),
         ("mac_roman", ["tête et cou", "São Paulo"]),
+        ("cp1250", ["Łódź", "Dvořák"]),
+        ("gbk", ["细胞株", "顺铂"]),
+        ("cp949", ["폐암 세포주", "환자"]),
         ("shift_jis", ["細胞、株", "細胞あいう"]),
     ],
 )
@@ -81,6 +84,20 @@ def test_a_few_names_far_down_show_the_encoding_which_is_told(read, caplog, enco
     ids = [*(f"s{number}" for number in range(3000)), *names]
     assert list(read(pd.DataFrame(0.5, ids, range(20)).to_csv().encode(encoding)).index) == ids
     assert f"as in {names[0]!r}" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["µ", "é", "Ã©", "\N{GREEK SMALL LETTER ALPHA}", "细", "😀"])
+def test_one_late_character_in_utf8_is_not_misread(read, name):
+    ids = [*(f"s{number}" for number in range(30_000)), name]
+    assert list(read(pd.DataFrame({"a": 0.5}, ids).to_csv()).index) == ids
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+@pytest.mark.parametrize("title", ["", "My screen\n"])
+def test_semicolons_in_every_row_are_no_separator(saved, separator, title):
+    rows = [["sample", "target"], *([f"A{number}; B", "EGFR;ERBB2"] for number in range(20))]
+    table = read_text_table(saved(title + "".join(separator.join(row) + "\n" for row in rows)))
+    assert [list(table), *table.to_numpy().tolist()] == rows
 
 
 def test_gzip(read):

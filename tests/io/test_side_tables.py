@@ -67,7 +67,7 @@ def test_id_map(saved, content):
         (read_labels, "id,a,b\ns1,x,y\n", "no column 'label'"),
         (read_labels, "id,label\n,x\n", "line 2 has no sample id"),
         (read_labels, "s1,lung\ns2,skin\n", "header of column names is needed"),
-        (read_split, "id,split\ns1,train\ns2,validation\n", "line 3, column 'split': 'validation'"),
+        (read_split, "id,split\ns1,train\ns2,validation\n", "line 3, column 'split' has 'validation'"),
         (read_split, "id,split\ns1,train\ns1,test\n", "repeats the sample 's1'"),
         (read_smiles, "A,CCO\nB,CCN\n", "no column 'smiles'"),
         (read_thresholds, "drug,a,b\nA,1,2\n", "no clear thresholds"),

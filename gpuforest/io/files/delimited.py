@@ -20,9 +20,11 @@ from gpuforest.io.frames import TableError, composed, note
 Positions = Sequence[int] | np.ndarray
 LOOKAHEAD = 40  # records that decide the separator and the header
 
-_ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1251", "mac_roman", "cp932"
+_ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "cp1250", "cp1251", "cp1252", "mac_roman", "cp932", "cp949", "gb18030"
 _COMMENT = r'^"?(#|!|\^[A-Z])'  # or GEO's metadata
-_BYTES_SNIFFED = 1 << 13
+_HEAD_SIZE = 1 << 16  # characters
+_FEWEST_IN_HEAD = 4  # lines
+_PADDING_JUDGED = 1 << 12
 _MOST_LEADING = 8
 _MISSING_AS_WRITTEN = [*MISSING, *map(str.upper, MISSING), "NaN", "None"]
 
@@ -88,28 +90,18 @@ class Text:
 
 
 def read_text(content: bytes, source: str) -> Text:
-    import clevercsv
-
     content = _as_utf8(content, source)
     if content.find(b"\n", 0, -1) < 0:
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")  # as Excel for Mac ends lines
-    head = line = ""
-    for number, line in enumerate(filterfalse(re.compile(rf"{_COMMENT}|\s*$").match, _lines(content)), 1):
-        head += line[: _BYTES_SNIFFED // 3].rstrip("\r\n") + "\n"
-        if number == LOOKAHEAD or len(head) > _BYTES_SNIFFED:
-            break
-    under_title = re.sub(r'"[^"\n]*"?', "", head.partition("\n")[2] or head)
-    is_spaced = " " in line.strip() and not re.search("[\t;,]", under_title)  # names often hold spaces too
-    dialect = clevercsv.Detector().detect(head, list(" " if is_spaced else "\t;,"), method="consistency")
-    if dialect is None:
-        raise TableError(f"{source} could have either of several separators. Save it with commas or tabs.")
-    separator = dialect.delimiter or ","
-
+    head = _first_lines(content)
+    separator = _separator(head)
     has_open_quote = b'"' in content and any(
         line.count(b'"', 0, line.rfind(b'"') + 1) % 2 for line in io.BytesIO(content)
     )
-    padding = r"(?m)^ |  | $" if separator == " " else f'(?m)(^|{separator}) +"'
-    if has_open_quote or re.search(padding, head):  # Arrow needs these written plainly
+    padding = r"^ |  | \r?$" if separator == " " else f'(^|{separator}) +"'
+    if has_open_quote or any(
+        map(re.compile(padding).search, (line[:_PADDING_JUDGED] for line in head))
+    ):  # Arrow needs these written plainly
         lines = (line.strip() + "\n" for line in _lines(content)) if separator == " " else _lines(content)
         return text_of(_rows(lines, separator, source, 1, strict=has_open_quote), source, "line", separator)
     offsets = np.r_[0, np.fromiter(map(len, io.BytesIO(content)), np.int64).cumsum()]
@@ -124,6 +116,28 @@ def text_of(rows: Iterable[tuple[int, list[str]]], source: str, unit: str, separ
         csv.writer(record := io.StringIO(), delimiter=separator).writerow(cells)
         records[number] = record.getvalue()
     return Text(source, pa.array(records.values(), pa.large_string()), pd.Index(records, name=unit), separator).filled()
+
+
+def _first_lines(content: bytes) -> list[str]:
+    head: list[str] = []
+    for line in islice(filterfalse(re.compile(rf"{_COMMENT}|\s*$").match, _lines(content)), LOOKAHEAD):
+        head.append(line)
+        if len(head) >= _FEWEST_IN_HEAD and sum(map(len, head)) > _HEAD_SIZE:
+            break
+    return head
+
+
+def _separator(head: list[str]) -> str:
+    """Of those in the lines under the first, which may be a title, the one that gives the most regular table."""
+    rows = re.sub(r'"[^"\n]*"', "", "".join(head[1:] or head))
+    offered = [own for own in "\t;," if own in rows]  # a tie goes to the first, as numbers may hold commas
+    if len(offered) < 2:
+        return offered[0] if offered else " " if head and " " in head[-1].strip() else ","  # names hold spaces too
+    from clevercsv.detect_pattern import pattern_score  # slow to import
+    from clevercsv.dialect import SimpleDialect
+
+    table = "".join(line for line in head if any(own in line for own in offered))
+    return max(offered, key=lambda own: pattern_score(table, SimpleDialect(own, '"', "")))
 
 
 def _as_utf8(content: bytes, source: str) -> bytes:

@@ -59,7 +59,7 @@ def _is_commented_header(comment: list[str], below: list[str]) -> bool:
     """Such as `#gene`, over a row that cannot be the header itself."""
     if len(comment) != len(below) or not all(comment[1:]) or not comment[0].startswith("#"):
         return False
-    return comment[0] == "#" or not (_names_its_ids(below[0]) or not below[0] or all(map(is_text, below[1:])))
+    return comment[0] == "#" or not (_is_label_name(below[0]) or not below[0] or all(map(is_text, below[1:])))
 
 
 def _find_notes(text: Text, comments: np.ndarray, first_row: int, width: int) -> list[int]:
@@ -83,13 +83,13 @@ def _find_notes(text: Text, comments: np.ndarray, first_row: int, width: int) ->
 def _find_header(records: list[list[str]]) -> int:
     """The header's position. It is the first record, unless what looks like a title lies above a header."""
     width = _usual_width(records)
-    used = max(map(_extent, records[len(records) // 2 :]), default=0)
+    used = max(map(_filled_width, records[len(records) // 2 :]), default=0)
     follows_title = may_have_header = False
     for position, record in enumerate(records[:-1]):
         unnamed = (len(record) < width or not record[0]) + (used > 5)  # the columns of labels may lack names
         fits = len(record) in (width - 1, width) and sum(map(bool, record)) + unnamed >= used
         if position and fits and _is_header(record, records[position + 1], follows_title):
-            return position - _spans(records[position - 1], record)
+            return position - _has_merged_cells(records[position - 1], record)
         may_have_header |= fits
         if may_have_header and len(record) == width:
             break
@@ -97,7 +97,7 @@ def _find_header(records: list[list[str]]) -> int:
     return 0
 
 
-def _spans(above: list[str], header: list[str]) -> bool:
+def _has_merged_cells(above: list[str], header: list[str]) -> bool:
     """Whether `above` is no title, but has merged cells over names that repeat, such as a drug over its times."""
     names = list(filter(None, header[1:]))
     return len(above) == len(header) and sum(map(bool, above[1:])) > 1 and 2 * len(set(names)) <= len(names)
@@ -115,7 +115,7 @@ def _count_stacked(records: list[list[str]]) -> int:
             break
         texts, numbers = sum(map(is_text, cells)), sum(map(is_number, cells))
         has_names = texts > 2 * numbers and (texts >= _FEWEST_UNDER_STACK or not record[0])
-        names_labels = not any(cells) and _names_its_ids(record[0])
+        names_labels = not any(cells) and _is_label_name(record[0])
         if (has_names or names_labels) and position - count < 2:  # a row of whole numbers between them may be ids
             count = position + 1
     return count
@@ -124,28 +124,28 @@ def _count_stacked(records: list[list[str]]) -> int:
 def _lacks_id_name(header: list[str], first_row: list[str], place: str) -> bool:
     if len(first_row) != len(header) + 1:
         return False
-    if ID_COLUMN.fullmatch(header[0]) and not _counts_rows(first_row):
+    if ID_COLUMN.fullmatch(header[0]) and not _starts_with_row_number(first_row):
         raise TableError(f"{place} starts with {header[0]!r}, but has one field fewer than the rows below it.")
     return True
 
 
-def _counts_rows(first_row: list[str]) -> bool:
+def _starts_with_row_number(first_row: list[str]) -> bool:
     """Whether the extra field is R's row number, and not the second half of a number with a decimal comma."""
     return first_row[0].isdigit() and not (first_row[-2].lstrip("-").isdigit() and first_row[-1].isdigit())
 
 
-def _extent(record: list[str]) -> int:
+def _filled_width(record: list[str]) -> int:
     return next((len(record) - position for position, cell in enumerate(reversed(record)) if cell), 0)
 
 
-def _names_its_ids(name: str) -> bool:
+def _is_label_name(name: str) -> bool:
     return bool(GENE_COLUMN.fullmatch(name) or first_named([name], *SAMPLE_NAMES, *DRUG_NAMES))
 
 
 def _is_header(record: list[str], below: list[str], follows_title: bool) -> bool:
     first, *names = record
     is_id_name = bool(ID_COLUMN.fullmatch(first))
-    if _names_its_ids(first) or (follows_title and (is_id_name or not first or len(record) < len(below))):
+    if _is_label_name(first) or (follows_title and (is_id_name or not first or len(record) < len(below))):
         return not any(map(DECIMAL.fullmatch, names))  # whole numbers may be ids of samples or drugs
     if any(name and not is_text(name) for name in names) or not any(names):
         return False

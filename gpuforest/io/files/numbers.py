@@ -30,6 +30,10 @@ def is_number(cell: str) -> bool:
     return bool(_LIKE_NUMBER.match(cell))
 
 
+def text_or_nan(cells: pd.Series) -> pd.Series:
+    return cells.mask(cells.str.lower().isin(MISSING - {"none"}))  # which can be a class
+
+
 def matches(cells: pa.Array, pattern: str) -> np.ndarray:
     return pc.match_substring_regex(cells, pattern).fill_null(False).to_numpy(zero_copy_only=False)
 

@@ -1,6 +1,7 @@
 """Telling a wide table's columns of measurements from its annotation, where either may look like the other."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ _SAMPLE_NOTES = (
     "|doublingtime.*|growthrate|(seeding|cell)density|(tumou?r)?purity|ploidy|rin|msi(status|factor)?"
 )
 _MEASURED = re.compile(f"[<>≤≥]|{DECIMAL.pattern}")
+_SPREAD = re.compile(r"(.+?)[ _.(]+(sd|se|sem|std|stdev)\)?", re.I)
 _FEWEST_VALUES = 10
 
 
@@ -30,17 +32,26 @@ def names_annotation(name: str) -> bool:
     return bool(first_named([name], GENE_NOTES, _STATISTICS, _SAMPLE_NOTES) or states_dose_range(name))
 
 
+def annotation_among(names: Collection[str]) -> list[str]:
+    """Those named as annotation, or as the spread of another, such as `Afatinib SD`."""
+    known = set(names)
+    return [own for own in names if names_annotation(own) or ((found := _SPREAD.fullmatch(own)) and found[1] in known)]
+
+
 def refuse_whole_numbers(values: np.ndarray, names: pd.Series, kind: str, source: str, most: float = np.inf) -> None:
-    """Raise at columns of whole numbers up to `most`, such as a passage or a length, if most others have decimals."""
+    """Raise at columns of whole numbers up to `most`, such as a passage or a length, if most others have decimals.
+
+    A weak drug is whole too, but mostly at its highest dose.
+    """
     doubtful = np.flatnonzero(~(values[:100] % 1 > 0).any(axis=0))
     if 2 * len(doubtful) > len(names):
         return
     for column in doubtful:
         own = values[np.isfinite(values[:, column]), column]
-        if len(own) >= _FEWEST_VALUES and not (own % 1).any() and 0 <= own.min() < own.max() <= most:
+        if len(own) >= _FEWEST_VALUES and not (own % 1).any() and 0 <= own.min() <= np.median(own) < own.max() <= most:
             raise TableError(
                 f"{source} has only whole numbers in the column {names.iloc[column]!r}, unlike its other {kind}s. "
-                f"Remove the column if it is annotation. If it is a {kind}, give its values with their decimals."
+                f"Remove the column if it is annotation. If it is a {kind}, give it in a further table of its own."
             )
 
 

@@ -9,9 +9,9 @@ import pandas as pd
 import pyarrow as pa
 
 from gpuforest.io.files.grid import Grid
-from gpuforest.io.files.numbers import DECIMAL, MISSING, is_text
+from gpuforest.io.files.numbers import DECIMAL, MISSING, is_number, is_text
 from gpuforest.io.frames import TableError, count, name_some, not_a_number, note
-from gpuforest.io.matching.annotation import names_annotation, refuse_measurements
+from gpuforest.io.matching.annotation import annotation_among, refuse_measurements
 from gpuforest.io.matching.names import (
     DRUG_NAMES,
     GENE_COLUMN,
@@ -22,13 +22,14 @@ from gpuforest.io.matching.names import (
     first_named,
     plain_name,
 )
-from gpuforest.io.matching.replicates import check_replicate_columns, check_replicates
+from gpuforest.io.matching.replicates import check_replicate_labels, check_replicates
 from gpuforest.io.matching.samples import (
     KnownSamples,
     choose_sample_column,
     count_known,
     counts_rows,
     holds_ids,
+    most_specific,
     sample_candidates,
     sample_ids,
     unclear_row_numbers,
@@ -64,10 +65,9 @@ class Axes:
     def _numbered_ids(self) -> list[int]:
         """Columns of whole numbers that are named like ids, or else are the only ones to name known samples."""
         grid, known = self.grid, self.known
-        named = [at for at, name in enumerate(grid.names) if name and _NAMED_FOR_LABELS.fullmatch(name)]
-        named = [
-            at for at in named if grid.names[at] not in known.ids and not any(map(DECIMAL.fullmatch, self._odd(at)))
-        ]
+        named = [at for at, name in enumerate(grid.names) if _NAMED_FOR_LABELS.fullmatch(name)]
+        named = [at for at in named if grid.names[at] not in known.ids]
+        named = [at for at in named if not any(map(DECIMAL.fullmatch, self._not_whole(at)))]
         if not any(map(str.isdigit, known.ids)) or not known.ids.isdisjoint(grid.names[1:]):
             return named
         if any(known.count(cells.unique().to_pylist()) for cells in grid.cells([0, *named, *grid.text_columns])):
@@ -75,7 +75,7 @@ class Axes:
         matching = np.flatnonzero(2 * pd.DataFrame(grid.probed).isin(known.ids).sum() > len(grid.probed)).tolist()
         return named + [at for at, own in zip(matching, grid.cells(matching), strict=True) if _are_distinct(own)]
 
-    def _odd(self, column: int) -> list[str]:
+    def _not_whole(self, column: int) -> list[str]:
         return [cell for cell in self.grid.probed[:, column] if not _WHOLE.fullmatch(cell)]
 
     def _first_is_label(self, labels: list[int]) -> bool:
@@ -84,7 +84,7 @@ class Axes:
         if not labels or 0 in labels or is_unnamed or any(map(is_text, self.grid.probed[:, 0])):
             return True
         (cells,) = self.grid.cells([0])
-        is_whole = all(cell.lower() in MISSING for cell in self._odd(0))
+        is_whole = all(cell.lower() in MISSING for cell in self._not_whole(0))
         others = self.grid.text_table(labels)
         may_be_codes = is_whole and _are_distinct(cells) and self.grid.names[0] not in self._measured
         return (may_be_codes and len(cells) >= _FEWEST_TO_JUDGE) or not any(
@@ -124,13 +124,11 @@ class Axes:
         rows = self.rows
         flags = {name: found["kind"] or "" for name in rows if (found := _DEFAULT_FLAG.fullmatch(name))}
         names = sample_candidates(rows) or list(rows)
-        distinct = [name for name in names if holds_ids(rows[name])]
-        is_first = names[0] == rows.columns[0] and (names[0] in distinct or ID_COLUMN.fullmatch(names[0]))
-        usual = first_named(names, *(re.escape(plain_name(f"{kind}id")) for kind in flags.values()))
-        usual = usual or (names[0] if is_first else first_named(names, *SAMPLE_NAMES) or [*distinct, *names][0])
+        kinds = (re.escape(plain_name(f"{kind}id")) for kind in flags.values())
+        usual = first_named(names, *kinds) or _usual_ids(rows, names)
         name = choose_sample_column(rows, self.known, usual)
         first = rows.columns[0]
-        if name not in (None, first) and counts_rows(rows[first]) and not self._is_sure(name):
+        if name not in (None, first) and counts_rows(rows[first]) and not self._beats_row_numbers(name):
             if not first_named([name], REPEAT_NAMES) and holds_ids(rows[name]) and rows[name].all():
                 raise unclear_row_numbers(self.grid.source, first, name)
             name = first
@@ -147,7 +145,7 @@ class Axes:
         self.check_replicate_rows(ids.to_frame("sample"), advice)
         return ids
 
-    def _is_sure(self, name: str) -> bool:
+    def _beats_row_numbers(self, name: str) -> bool:
         """Whether this column has the ids, and not the first, which counts the rows. Ids 1 to n look the same."""
         is_named = ID_COLUMN.fullmatch(name) or first_named([name], *SAMPLE_NAMES, ".*(sample|line|barcode).*")
         is_chosen = self.known.options.pick("sample_columns", [name]) or self.known.count(self.rows[name].unique())
@@ -156,6 +154,10 @@ class Axes:
     def _refuse_lost_samples(self, name: str) -> None:
         """Raise if the column `name` leaves a sample in the header, or may only number the rows before the true ids."""
         grid, at = self.grid, self.grid.names.index(name)
+        if name in self.known.ids and all(map(is_number, self.columns.iloc[:, 0])):
+            raise TableError(
+                f"{grid.header_place} holds the sample {name!r}, where a header of column names is needed."
+            )
         for header in grid.headers[1:]:
             if header[at] in self.known.ids and len(self._value_columns):
                 first = self._value_columns[0]
@@ -163,7 +165,7 @@ class Axes:
         if at or len(self._value_columns) < 2 or self.known.options.pick("sample_columns", [name]):
             return
         first, *others = self._value_columns
-        if counts_rows(self.rows[name]) and grid.names[first] not in self._measured and not self._odd(first):
+        if counts_rows(self.rows[name]) and grid.names[first] not in self._measured and not self._not_whole(first):
             has_decimals = any(map(DECIMAL.fullmatch, grid.probed[:, others].flat))  # unlike a table of counts
             if has_decimals and len(grid.lines) > 2 and _are_distinct(*grid.cells([first])):
                 raise unclear_row_numbers(grid.source, name, grid.names[first])
@@ -175,15 +177,16 @@ class Axes:
     def samples_in_columns(self, columns: pd.DataFrame | None = None) -> pd.Series:
         """The id of each of `columns`, which by default are all but the annotation."""
         columns = self.without_annotation() if columns is None else columns
-        name = choose_sample_column(columns, self.known, columns.columns[0])
-        ids = sample_ids(columns, columns.columns[0] if name is None else name, self.known, "header row")
-        check_replicate_columns(columns, ids, "sample")
+        usual = first_named(columns, SAMPLE_NAMES[0]) or most_specific(columns)
+        name = choose_sample_column(columns, self.known, usual)
+        ids = sample_ids(columns, usual if name is None else name, self.known, "header row")
+        check_replicate_labels(columns, ids, "sample")
         return ids
 
     def without_annotation(self) -> pd.DataFrame:
         """`columns`, where each should be a drug or a sample."""
         names = self.columns.iloc[:, 0]
-        notes = [name for name in names if name not in self.known.ids and names_annotation(name)]
+        notes = [name for name in annotation_among(names) if name not in self.known.ids]
         if notes:
             note(self.grid.source, f"left out the numbers in {name_some(notes)}, as annotation")
         return self.columns[~names.isin(notes)]
@@ -201,6 +204,15 @@ def holds_numbers_of(grid: Grid, known: KnownSamples) -> bool:
     axes = Axes(grid, known)
     has_samples = not known.ids or count_known(axes.rows, known) or count_known(axes.columns, known)
     return bool(has_samples and len(axes.columns))
+
+
+def _usual_ids(rows: pd.DataFrame, names: list[str]) -> str:
+    """Which of `names` has the ids where no other table shows it."""
+    distinct = [name for name in names if holds_ids(rows[name])]
+    specific = most_specific(rows[distinct or names])
+    if names[0] == rows.columns[0] and (ID_COLUMN.fullmatch(names[0]) or (distinct and names[0] == specific)):
+        return names[0]
+    return first_named(names, *SAMPLE_NAMES) or specific
 
 
 def _are_distinct(cells: pa.Array) -> bool:

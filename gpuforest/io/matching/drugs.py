@@ -4,6 +4,8 @@ import pandas as pd
 
 from gpuforest.io.frames import TableError, name_some, source_of
 from gpuforest.io.matching.names import DRUG_IDS, DRUG_NAMES, REPEAT_NAMES, first_named, whole_ids
+from gpuforest.io.matching.samples import counts_rows, most_specific
+from gpuforest.io.options import ReadOptions
 
 _SCREEN = "(screen|dataset)(id|name|version)?"
 _NEARLY = 0.9  # a compound's batches have ids of their own, which tell a few more rows apart than its name
@@ -23,6 +25,13 @@ def choose_drug_column(labels: pd.DataFrame, samples: pd.Series) -> str | None:
     if (named := first_named(tied, "name") or first_named(labels, DRUG_IDS)) or len(tied) < 2:
         return named or next(iter(tied), None)
     raise TableError(f"{source_of(labels)} could have its drugs in {name_some(tied)}. Choose one with --drug-column.")
+
+
+def drug_labels(labels: pd.DataFrame, options: ReadOptions | None) -> str:
+    """The column or header row that names the drugs, where each has one row or column."""
+    chosen = options.pick("drug_columns", labels) if options else None
+    names = [name for name in labels if not counts_rows(labels[name])] or list(labels)
+    return chosen or first_named(labels, *DRUG_NAMES[:-1], "name") or most_specific(labels[names])
 
 
 def drugs_kept_apart(table: pd.DataFrame, names: pd.Series) -> pd.Series:

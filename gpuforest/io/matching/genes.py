@@ -9,7 +9,7 @@ import pandas as pd
 from gpuforest.io.files.numbers import MISSING
 from gpuforest.io.frames import TableError, composed, name_some, source_of
 from gpuforest.io.matching.names import GENE_COLUMN, first_named
-from gpuforest.io.matching.samples import counts_rows, holds_ids
+from gpuforest.io.matching.samples import counts_rows, holds_ids, most_specific
 from gpuforest.io.matching.spellings import undo_r_names
 
 ENSEMBL_ID = re.compile(r"(ENS[A-Z]*\d{11})(\.\d+)?")
@@ -22,6 +22,7 @@ _DATE = re.compile(
 _DAY_NUMBER = re.compile(r"(3[6-9]|4\d)\d{3}(\.0)?")  # as a spreadsheet counts days, from 1998 to 2036
 READS_AS_DATE = re.compile(r"(MARCH?|SEPT?|OCT|DEC)-?\d+", re.I)
 _LABELS_JUDGED = 300
+_MOST_PROBES = 5  # of a gene, on average
 
 
 def symbols(labels: Sequence[str]) -> list[str]:
@@ -48,12 +49,19 @@ def gene_candidates(labels: pd.DataFrame) -> list[str]:
 
 
 def symbol_column(labels: pd.DataFrame) -> str:
-    """The first column in which most labels look like symbols, or else the first that may name genes."""
+    """A column that may name genes, if possible one in which most labels look like symbols."""
     names = gene_candidates(labels)
+    if (
+        len(names) > 1
+        and not GENE_COLUMN.fullmatch(names[0])
+        and _MOST_PROBES * labels[names[0]].nunique() < len(labels)
+    ):
+        names = names[1:]  # the first has groups of genes
     judged = labels.iloc[:: 1 + len(labels) // _LABELS_JUDGED]
     with_symbols = [name for name in names if 2 * sum(map(bool, map(_SYMBOL.fullmatch, judged[name]))) > len(judged)]
+    names = with_symbols or names
     named = first_named(with_symbols, "symbol", ".*symbols?")
-    return (with_symbols or names)[0] if named is None else named
+    return named or (names[0] if GENE_COLUMN.fullmatch(names[0]) else most_specific(labels[names]))
 
 
 def name_genes(cells: pd.Series, gene_map: pd.Series | None) -> pd.Series:

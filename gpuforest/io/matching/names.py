@@ -74,6 +74,12 @@ def no_column(table: pd.DataFrame, wanted: str, advice: str) -> TableError:
     return TableError(f"{source_of(table)} has no {wanted}. Its columns are {name_some(table.columns, 25)}. {advice}.")
 
 
+def refuse_cells(table: pd.DataFrame, column: str, is_wrong: pd.Series, rule: str) -> None:
+    if is_wrong.any():
+        row = is_wrong.argmax()
+        raise TableError(f"{place_of(table, row)}, column {column!r} has {table[column].iloc[row]!r}, but {rule}.")
+
+
 def filled_column(table: pd.DataFrame, name: str, kind: str) -> pd.Series:
     """A column of ids or names, none of which may be empty."""
     is_empty = table[name] == ""

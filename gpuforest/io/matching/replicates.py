@@ -25,13 +25,14 @@ def check_replicates(grid: Grid, keys: pd.DataFrame, columns: Iterable[str], adv
         )
 
 
-def check_replicate_columns(headers: pd.DataFrame, keys: pd.Series, kind: str) -> None:
-    """The same for columns that another row of the header tells apart."""
-    if (cells := _find_condition(keys.to_frame(kind), headers, headers.filter)) is not None:
+def check_replicate_labels(labels: pd.DataFrame, keys: pd.Series, kind: str) -> None:
+    """The same where one of `labels` tells them apart, which are the header's rows or the columns of text."""
+    if (cells := _find_condition(keys.to_frame(kind), labels, labels.filter)) is not None:
+        repeated, other = ("column", "header row") if labels.index.name == "column" else ("row", "column")
         raise TableError(
-            f"{source_of(headers)} has several columns for each {kind}. They differ in a header row, which holds "
-            f"{name_some(cells.unique(), 3)}, so they are not averaged. Keep one column each. If they are "
-            "replicates, start that row with 'replicate'."
+            f"{source_of(labels)} has several {repeated}s for each {kind}. They differ in a {other}, which holds "
+            f"{name_some(cells.unique(), 3)}, so they are not averaged. Keep one {repeated} each. If they are "
+            f"replicates, start that {other} with 'replicate'."
         )
 
 

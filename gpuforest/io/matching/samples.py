@@ -10,9 +10,11 @@ import pandas as pd
 from gpuforest.io.files.numbers import MISSING
 from gpuforest.io.frames import TableError, composed, count, labelled, name_some, note, place_of, source_of
 from gpuforest.io.matching.names import (
+    DRUG_IDS,
     DRUG_NAMES,
     GENE_COLUMN,
     ID_COLUMN,
+    REPEAT_NAMES,
     ROW_NUMBER_COLUMN,
     SAMPLE_NAMES,
     first_named,
@@ -24,6 +26,7 @@ from gpuforest.io.options import ReadOptions
 GDSC_PREFIX = re.compile(r"DATA\.(.+)", re.I)
 _MOST_RESPELLED = 10_000  # more labels are most likely genes or curves, and only compared as they are
 _MOST_NAMESAKES = 0.1  # of a map's ids. A few cell lines have another's name once punctuation is stripped
+_NEARLY_ALL = 0.9
 _COSMIC_PREFIX = re.compile(r"COSMIC[_.](.+)")
 
 
@@ -44,6 +47,16 @@ def holds_ids(cells: pd.Series) -> bool:
     """A column whose values are shared by many rows is no id."""
     filled = cells[~cells.str.lower().isin(MISSING)]
     return 2 * filled.nunique() > len(filled)
+
+
+def most_specific(labels: pd.DataFrame) -> str:
+    """The first column, unless it only groups what a later one names, as a tissue does samples or a target drugs."""
+    first, *others = labels
+    others = [name for name in others if holds_ids(labels[name]) and not first_named([name], REPEAT_NAMES, DRUG_IDS)]
+    if not others:
+        return first
+    distinct = labels[[first, *others]].replace("", None).nunique()
+    return (distinct >= _NEARLY_ALL * distinct.max()).idxmax()
 
 
 def counts_rows(cells: pd.Series) -> bool:
