@@ -50,7 +50,7 @@ def predict(new: PartlyMeasured, out: _Table, curves: _Curves = None) -> None:
     check_output(out, new.files)
     if _is_page(out):
         raise ValueError(f"predict writes a table, such as predictions.csv. For a page like {out}, use prioritize.")
-    panel = new.open_model(records=False)
+    panel = new.open_model(records=True)
     check_curves_output(panel, curves, out, new.files)
     cohort, flagged = _write_predictions(panel, new, out, lambda block: block)
     say(f"Wrote {count(len(cohort.features), 'sample')} by {count(len(panel.models), 'drug')} to {out}.")
@@ -80,7 +80,7 @@ def prioritize(
     from gpuforest.study.applying.targets import targets_of, with_targets
 
     check_output(out, [*new.files, *filter(None, [targets])])
-    panel, served = new.open_model(records=False), set()
+    panel, served = new.open_model(records=True), set()
     rule, totals = ListRule.for_panel(panel, by, listing, min_probability), []
     known = targets_of(panel, read_if_given(read_targets, targets, options=new.reading))
 
@@ -131,4 +131,6 @@ def _write_predictions(
             write_page(blocks, cohort, samples)
         else:
             write_blocks(blocks, out)
+    if panel.settings.response.is_given_unlogged and not write_page:
+        say("The columns ic50 and the like are in the unit of training. The other responses are natural logarithms.")
     return cohort, flagged

@@ -51,7 +51,7 @@ def show_panel(panel: Panel) -> None:
             _score(model.calibration.pcc),
             _score(model.calibration.mcc),
             ", ".join(model.top_gene_columns(3)["gene"]),
-            f"{model.threshold:.3g}",
+            f"{math.exp(model.threshold) if panel.settings.response.is_given_unlogged else model.threshold:.3g}",
             " ".join(flags[drug]),
         ]
         for drug, model in panel.models.items()

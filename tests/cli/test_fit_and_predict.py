@@ -47,6 +47,12 @@ def test_fit_reports_samples_scores_genes_flags_and_skipped_drugs(run, screen):
     assert "Skipped Rare: it has" in output
 
 
+def test_predict_knows_a_training_sample_under_another_id(run, screen):
+    run(FIT)
+    screen.features[:3].rename(index="{}b".format).to_csv("x.csv")
+    assert "seen_in_fitting ('S0001b', 'S0002b', 'S0003b')" in run(PREDICT).stdout
+
+
 def test_predict_says_which_samples_got_no_prediction(run, screen):
     run(FIT)
     features = screen.features.copy()
@@ -175,7 +181,7 @@ def test_the_gdsc2_drugs(run, shared_data):
     in_set = np.where(
         answers["truth"] < 0.5, *(answers["set"].str.contains(word) for word in ("sensitive", "resistant"))
     )
-    assert in_set.mean() == pytest.approx(0.92, abs=0.04)  # drugs with one class are always covered
+    assert 0.9 < in_set.mean() < 0.98  # a set holds the call too, and drugs with one class are always covered
 
     by_drug = dict(list(answers.groupby("drug")))
     assert by_drug["Irinotecan"]["prediction"].corr(by_drug["Irinotecan"]["truth"]) > 0.5

@@ -51,6 +51,15 @@ def test_replicates_from_another_batch_and_many_copies_form_groups():
     assert all(len({sample[:4] for sample in own}) == 1 for own in found)
 
 
+@pytest.mark.parametrize(("n_lines", "n_replicates"), [(8, 5), (12, 6), (15, 20)])
+def test_few_lines_with_many_replicates_form_groups(n_lines, n_replicates):
+    X = tissues_like(random := np.random.default_rng(0), n_lines)
+    replicates = [(X + random.normal(0, 0.3, X.shape)).add_suffix(f"-{n}", axis=0) for n in range(n_replicates)]
+    assert duplicates(pd.concat(replicates)) == [
+        sorted(own.index[line] for own in replicates) for line in range(n_lines)
+    ]
+
+
 UNRELATED = {
     "tight clusters": lambda random: tissues_like(random, noise=0.02),
     "one gene": lambda random: table(random.normal(size=(600, 1)).round(2)),

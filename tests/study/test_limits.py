@@ -84,6 +84,18 @@ def test_one_bound_amid_the_measurements_sets_no_limit(fit_logs, logs, layout, t
         assert (found.models[drug].threshold, found.models[drug].balance) == (model.threshold, model.balance)
 
 
+def test_new_responses_that_are_unlogged_or_of_another_base_are_refused(fit_logs, logs, screen, new):
+    panel, true = fit_logs(logs + 3), 8 * (screen.responses[["Alphanib", "Betamab"]] - 0.5) + 3
+    for changed, message in [
+        (true / np.log(10), "base 10"),
+        (true / np.log(2), "base 2"),
+        (np.exp(true - 1).clip(upper=8), "not their logarithms"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            evaluate(panel, new, changed)
+    assert len(evaluate(panel, new, true - 2).metrics) == 2  # as from another laboratory
+
+
 def test_errors_speak_of_plain_ic50s_as_they_were_given(fit_logs, logs):
     ic50 = np.exp(logs).clip(0.05, 8)
     with pytest.raises(ValueError, match=r"threshold 1000 is outside .* to 8\."):
@@ -96,7 +108,11 @@ def test_errors_speak_of_plain_ic50s_as_they_were_given(fit_logs, logs):
 def test_plain_ic50s_give_the_answers_of_their_logarithms_and_never_pass_for_them(fit_logs, logs, new):
     ic50 = np.exp(logs)
     plain, logged = fit_logs(ic50, measure="ic50", threshold=2), fit_logs(np.log(ic50), threshold=np.log(2))
-    pd.testing.assert_frame_equal(plain.predict(new), logged.predict(new))
+    answers, expected = plain.predict(new), logged.predict(new)
+    pd.testing.assert_frame_equal(answers[list(expected)], expected)
+    for table in answers, prioritize(plain, new, every_drug=True):
+        np.testing.assert_allclose(np.log(table[["ic50", "ic50_lower"]]), table[["prediction", "lower"]], atol=1e-12)
+        np.testing.assert_allclose(table["ic50_threshold"], 2)
     with pytest.raises(ValueError, match="Use the measure ic50"):
         fit_logs(ic50)
     with pytest.raises(ValueError, match="use the measure ln_ic50"):

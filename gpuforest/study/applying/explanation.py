@@ -141,7 +141,7 @@ def explain_prediction(
     cohort = panel.with_measured(cohort, measured, same_screen, device, n_jobs)
     cohort = cohort.part(cohort.features.ids.get_indexer([sample]))
     (answers,) = panel.answer(cohort, [drug], device, n_jobs)
-    columns = answers.columns() | model.curve_columns(answers)
+    columns = answers.columns() | model.further_columns(answers)
     curve = pd.DataFrame(model.curves.points(answers.curves)) if model.curves and answers.curves is not None else None
     answer = pd.Series({"sample": sample, "drug": drug} | {name: own[0] for name, own in columns.items()})
     if np.isnan(answer["prediction"]):

@@ -10,6 +10,7 @@ import pandas as pd
 
 from gpuforest.measures import Measure
 from gpuforest.study.data.settings import Listing, Order, check_literal
+from gpuforest.study.model.answers import PLAIN_IC50S
 from gpuforest.study.model.flags import SAMPLE_FLAGS, Flag, flags_in, has_flag, with_flag
 from gpuforest.study.model.panel import Panel
 
@@ -138,7 +139,8 @@ def rank_predictions(panel: Panel, answers: pd.DataFrame, rule: ListRule, every_
     unlisted = answers[~answers["sample"].isin(listed["sample"])].groupby("sample")["flags"]
     flags = unlisted.agg(_flags_without_a_drug)
     table = pd.concat([listed, flags.reset_index().assign(effective=False)]) if len(flags) else listed
-    return table.sort_values("sample", kind="stable").astype({"rank": "Int64"})[COLUMNS].reset_index(drop=True)
+    columns = [*COLUMNS, *(PLAIN_IC50S if panel.settings.response.is_given_unlogged else ())]
+    return table.sort_values("sample", kind="stable").astype({"rank": "Int64"})[columns].reset_index(drop=True)
 
 
 def _flags_without_a_drug(cells: pd.Series) -> str:

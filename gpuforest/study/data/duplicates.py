@@ -8,7 +8,7 @@ r**m. So few genes need a closer match than many, and a tight cluster is judged 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -21,14 +21,24 @@ from gpuforest.study.data.gene_scale import GeneScale
 
 _MOST_GENES, _MOST_SAMPLES_TO_LEARN = 512, 1000
 _FEWEST_GENES_TO_LEVEL = 20  # with fewer, a sample's level is too much of what tells it from others
-_MOST_PATTERNS, _SIZE_PER_PATTERN = 8, 25
+_SIZE_PER_PATTERN = 25
 _MOST_PER_GENE = 4  # standard deviations
 _ENOUGH_SHARED_GENES = 50
-_LARGEST_GROUP, _FEWEST_GROUPS = 16, 10  # anything larger is a kind of sample, unless its rows are equal
-_LARGEST_RATIO = 0.6
+_ENOUGH_PAIRS = 10  # of equal rows, to show that they are no accident
 _FALSE_SHARE, _FALSE_SHARE_OF_EQUAL = 0.005, 0.2  # of the pairs that are found
 _MOST_LEVELS, _LINKED = 6, 0.6  # discrete genes with this correlation count as one
 _BLOCK_CELLS = 2**22
+
+
+class _Search(NamedTuple):
+    most_patterns: int  # the main ones are taken out, as a batch or a tissue makes them
+    largest_group: int  # anything larger is a kind of sample, unless its rows are equal
+    fewest_groups: int
+    largest_ratio: float  # of the distance within a group to that beyond it
+
+
+_USUAL = _Search(8, 16, 10, 0.6)
+_FEW_LINES = _Search(0, 32, 6, 0.55)  # with many replicates each, the main patterns are what tells the lines apart
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,13 +66,14 @@ class Profiles:
 
     @cached_property
     def _space(self) -> "_Space":
-        return _Space(self.values)
+        return _Space(self.values, _USUAL)
 
     def duplicates(self) -> list[list[str]]:
         """The ids in each group of duplicates."""
         space = self._space
-        near = space.pairs(space.points, is_own=True)
-        near = near[np.isin(near @ [len(space.points), 1], near @ [1, len(space.points)])]  # found from both sides
+        near = space.own_pairs()
+        if len(space.points) <= _MOST_SAMPLES_TO_LEARN and space.varies.sum() >= _ENOUGH_SHARED_GENES:
+            near = np.vstack([near, _Space(self.values, _FEW_LINES).own_pairs()])
         rows = np.flatnonzero(space.is_distinctive[space.point_of])
         groups = self.ids[rows].groupby(components(near, len(space.points))[space.point_of[rows]])
         return sorted(sorted(own) for own in groups.values() if len(own) > 1)
@@ -104,7 +115,8 @@ def joined_groups(patients: pd.Series) -> pd.Series:
 class _Space:
     """Distinct rows as points, without what a shift, a stretch, a batch or a tissue adds to a sample."""
 
-    def __init__(self, values: np.ndarray) -> None:
+    def __init__(self, values: np.ndarray, search: _Search) -> None:
+        self.search = search
         rows = [np.where(np.isnan(row), np.nan, row + 0.0).tobytes() for row in values]  # one NaN and one zero
         self.point_of = pd.factorize(np.array(rows, object))[0]
         _, firsts, copies = np.unique(self.point_of, return_index=True, return_counts=True)
@@ -118,7 +130,7 @@ class _Space:
             )
             self.directions = linalg.orth(shift_and_stretch.T).T
             points = np.nan_to_num(self.place(values[_spaced(len(values))]))
-            if n_patterns := min(_MOST_PATTERNS, min(points.shape) // _SIZE_PER_PATTERN):
+            if n_patterns := min(search.most_patterns, min(points.shape) // _SIZE_PER_PATTERN):
                 patterns = np.zeros((n_patterns, n_genes))
                 patterns[:, self.varies] = np.linalg.eigh(points.T @ points)[1][:, -n_patterns:].T
                 self.directions = linalg.orth(np.vstack([self.directions, patterns]).T).T
@@ -138,10 +150,15 @@ class _Space:
         lengths = np.sqrt(np.nansum(points**2, axis=1) / is_known.sum(axis=1).clip(1))
         return (points / lengths.clip(1e-9)[:, None]).astype(np.float32)
 
+    def own_pairs(self) -> np.ndarray:
+        """Those that are found from both sides."""
+        near, size = self.pairs(self.points, is_own=True), len(self.points)
+        return near[np.isin(near @ [size, 1], near @ [1, size])]
+
     def pairs(self, points: np.ndarray, is_own: bool) -> np.ndarray:
         """(pairs, 2): the position of one of `points`, and of a known point that it duplicates."""
         n_known, n_genes = self.points.shape
-        largest = min(_LARGEST_GROUP, max(4, n_known // _FEWEST_GROUPS), n_known - 2) - 1
+        largest = min(self.search.largest_group, max(4, n_known // self.search.fewest_groups), n_known - 2) - 1
         if largest < 1 or not n_genes:
             return np.empty((0, 2), int)
         neighbours, distances, shared = _nearest(points, self.points, largest + 1, is_own)
@@ -149,7 +166,7 @@ class _Space:
         dimensions = np.minimum(self._dimension, shared[:, :-1] - len(self.directions)).clip(1)
         with np.errstate(invalid="ignore"):
             ratios = np.where(np.isfinite(distances[:, 1:]), distances[:, :-1] / distances[:, 1:], 1)
-        chances = np.where(ratios < _LARGEST_RATIO, ratios**dimensions, 1)
+        chances = np.where(ratios < self.search.largest_ratio, ratios**dimensions, 1)
         # By Benjamini and Hochberg's rule, each duplicate makes the next more credible.
         levels = _FALSE_SHARE * np.arange(1, len(points) + 1) / max(len(points), n_known)
         is_gap = chances <= levels[np.sort(chances.min(axis=1)) <= levels].max(initial=-1)
@@ -160,7 +177,7 @@ class _Space:
     @cached_property
     def _dimension(self) -> float:
         """From how the number of neighbours grows with distance: it doubles from the k-th to the 2k-th."""
-        far = min(4 * _LARGEST_GROUP, len(self.points) - 1)
+        far = min(4 * self.search.largest_group, len(self.points) - 1)
         some = self.points[:: -(-len(self.points) // 200)]
         distances = _nearest(some, self.points, far + 1, is_own=False)[1]
         with np.errstate(all="ignore"):
@@ -202,7 +219,7 @@ def _are_distinctive(surprise: np.ndarray, copies: np.ndarray) -> np.ndarray:
     surprise, size = surprise - np.fmax(copies, 2), copies.sum()
     order = np.argsort(-surprise)
     by_chance, found = np.cumsum(size * np.exp(-surprise[order].clip(0))), np.cumsum(copies[order] > 1)
-    is_credible = (found >= _FEWEST_GROUPS) & (by_chance < _FALSE_SHARE_OF_EQUAL * found)
+    is_credible = (found >= _ENOUGH_PAIRS) & (by_chance < _FALSE_SHARE_OF_EQUAL * found)
     return surprise >= surprise[order][is_credible].min(initial=2 * np.log(size))
 
 

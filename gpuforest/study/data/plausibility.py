@@ -9,7 +9,14 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from gpuforest.io import DoseResponses, TableError, compounds_of, limits_of, name_some, response_warnings, source_of
+from gpuforest.io import (
+    DoseResponses,
+    TableError,
+    compounds_of,
+    limits_of,
+    name_some,
+    source_of,
+)
 from gpuforest.io.codes import FEWEST_LEVELS, are_zeros_doubtful, feature_codes, response_codes
 from gpuforest.io.frames import count
 from gpuforest.measures import Measure
@@ -55,24 +62,6 @@ def without_stray_values(table: Table, measure: Measure | None, found: list[str]
     return table
 
 
-def on_model_scale(responses: pd.DataFrame, measure: Measure) -> pd.DataFrame:
-    """Logged if the measure asks for it. Raises at IC50s that are given as logarithms, or the other way round."""
-    if measure.is_given_unlogged and len(impossible := np.argwhere(responses <= 0)):
-        raise TableError(
-            f"{_cell(responses, *impossible[0])} is no concentration. Leave a missing value empty, and write one under "
-            "the lowest dose like <0.01. For logarithms, use the measure ln_ic50."
-        )
-    if measure.name == "ln_ic50" and responses.min(axis=None) >= 0:
-        flags = response_warnings(responses, measure.name)
-        if flags and all("unlogged" in own for own in flags.values()):
-            raise TableError(
-                f"The responses in {source_of(responses)} run from {responses.min(axis=None):.3g} to "
-                f"{responses.max(axis=None):.3g} and look like IC50s, not their logarithms. Use the measure ic50. "
-                "For a model of logarithms, take those. If they are logarithms after all, fit with the measure low."
-            )
-    return measure.modelled(responses)
-
-
 def _without(table: pd.DataFrame, summaries: dict[str, str], kind: str, found: list[str] | None) -> pd.DataFrame:
     for name, what in summaries.items():
         warn(found, f"Left out the {kind} {name!r} of {source_of(table)}: it is a {what} of the other {kind}s.")
@@ -108,9 +97,9 @@ def _check_far(responses: pd.DataFrame, measure: Measure) -> None:
     is_concentration = measure.name in ("low", "ic50") and nearest > low >= 0 and is_like_dose
     if max(low - nearest, nearest - high) > _MOST_RANGES_AWAY / 2 * (high - low) and not is_concentration:
         raise TableError(
-            f"{_cell(responses, *np.argwhere(values == nearest)[0])} lies far from the other responses, which run from "
-            f"{low:.3g} to {high:.3g}. If it stands for a missing value or a total, leave it empty. If it is in "
-            "another unit, convert it."
+            f"{describe_cell(responses, *np.argwhere(values == nearest)[0])} lies far from the other responses, "
+            f"which run from {low:.3g} to {high:.3g}. If it stands for a missing value or a total, leave it empty. "
+            "If it is in another unit, convert it."
         )
 
 
@@ -123,13 +112,13 @@ def _check_zeros(responses: pd.DataFrame, measure: Measure) -> None:
     for column, own in enumerate(responses.to_numpy().T):
         if not is_limit.iloc[column] and are_zeros_doubtful(own):
             raise TableError(
-                f"{_cell(responses, int(np.argmax(own == 0)), column)} is one of {np.sum(own == 0)} in that column, "
-                "far more than of any value near it. If they stand for missing values, leave them empty. If they are "
-                "bounds, write them as >0 or <0."
+                f"{describe_cell(responses, int(np.argmax(own == 0)), column)} is one of {np.sum(own == 0)} in that "
+                "column, far more than of any value near it. If they stand for missing values, leave them empty. If "
+                "they are bounds, write them as >0 or <0."
             )
 
 
-def _cell(responses: pd.DataFrame, row: int, column: int) -> str:
+def describe_cell(responses: pd.DataFrame, row: int, column: int) -> str:
     place = f"{source_of(responses)}, sample {responses.index[row]!r}, column {responses.columns[column]!r}"
     return f"{place}: {responses.iat[row, column]:g}"
 
@@ -185,6 +174,6 @@ def _check_range(responses: pd.DataFrame, untreated: int) -> None:
     low, high = (untreated * fraction for fraction in PLAUSIBLE_VIABILITIES)
     if len(implausible := np.argwhere((responses < low) | (responses > high))):
         raise TableError(
-            f"{_cell(responses, *implausible[0])} cannot be a viability from 0 to {untreated}. "
+            f"{describe_cell(responses, *implausible[0])} cannot be a viability from 0 to {untreated}. "
             "Leave a missing value empty, or check the measure."
         )

@@ -14,11 +14,12 @@ from gpuforest.io import DoseResponses, TableError, compounds_of, name_some, num
 from gpuforest.io.joining import join_features, join_responses, table_number, with_ids_of, without_tied_samples
 from gpuforest.measures import Measure
 from gpuforest.study.data.advice import did_you_mean, has_none_of
-from gpuforest.study.data.curves import DrugCurves, curves_and_means
+from gpuforest.study.data.curves import DrugCurves
 from gpuforest.study.data.duplicates import Profiles, describe_duplicates, joined_groups, with_duplicates
 from gpuforest.study.data.features import Features
-from gpuforest.study.data.limits import Limits, stated_limits
-from gpuforest.study.data.plausibility import on_model_scale, warn, without_stray_values
+from gpuforest.study.data.limits import Limits
+from gpuforest.study.data.plausibility import warn, without_stray_values
+from gpuforest.study.data.responses import checked_responses
 from gpuforest.study.data.samples import SampleMatch, as_id, by_text_id, match_samples, tissues_and_patients
 
 FeatureTables: TypeAlias = pd.DataFrame | list[pd.DataFrame]
@@ -91,14 +92,9 @@ def gather_screen(
     if _is_only_numbered(features) and _is_only_numbered(responses):
         raise TableError("Neither table is indexed by sample id, and rows are never matched by position.")
     features, responses = _joined(features, responses, id_map)
-    curves: dict[str, DrugCurves] = {}
     warnings: list[str] = []
-    if isinstance(responses, DoseResponses):
-        curves, responses = curves_and_means(without_stray_values(responses, measure, warnings), measure.name)
     features = without_stray_values(_keep_genes(features, genes_in), None, warnings)
-    responses = without_stray_values(numeric_table(responses, "the responses table"), measure, warnings)
-    responses = on_model_scale(given := responses, measure)
-    limits = stated_limits(given, measure, dose_limits)
+    responses, limits, curves = checked_responses(responses, measure, dose_limits, warnings)
     match = match_samples(features, responses)
     chosen = _choose_drugs(responses, drugs)
     tissues, patients = tissues_and_patients(samples, match.matched)

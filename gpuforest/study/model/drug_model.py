@@ -14,7 +14,7 @@ from gpuforest.study.data.limits import Limits
 from gpuforest.study.data.samples import tissues_of
 from gpuforest.study.data.settings import Settings
 from gpuforest.study.methods.shared.predictors import Estimates, Predictor
-from gpuforest.study.model.answers import WITHHELD, Answers
+from gpuforest.study.model.answers import PLAIN_IC50S, WITHHELD, Answers
 from gpuforest.study.model.calibration import Calibrated, Calibration, Update
 from gpuforest.study.model.curve_answers import CurveCalibration
 from gpuforest.study.model.flags import Flag
@@ -264,8 +264,11 @@ class DrugModel:
         found.calls[rows] = found.balanced_calls[rows] = calls
         found.in_set[rows] = calls[:, None] == np.arange(self.predictor.n_classes)
 
-    def curve_columns(self, answers: Answers) -> dict[str, np.ndarray]:
-        """The IC50s and AUCs of its answers, if they have curves."""
+    def further_columns(self, answers: Answers) -> dict[str, np.ndarray]:
+        """The IC50s and AUCs of its curves, or its answers as plain IC50s if the responses were given so."""
+        if self.settings.response.is_given_unlogged:
+            logs = answers.prediction, answers.lower, answers.upper, answers.threshold
+            return dict(zip(PLAIN_IC50S, np.exp(logs), strict=True))
         return self.curves.summaries(answers.curves) if self.curves and answers.curves is not None else {}
 
     def predict(self, features: pd.DataFrame, tissues: pd.Series | None = None) -> pd.DataFrame:
@@ -285,4 +288,4 @@ class DrugModel:
         """
         own = Features.of_frame(features[self.predictor.genes])
         answers = self.answer(own, tissues_of(features.index, tissues))
-        return pd.DataFrame(answers.columns() | self.curve_columns(answers), index=features.index)
+        return pd.DataFrame(answers.columns() | self.further_columns(answers), index=features.index)

@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
-from gpuforest.io import DoseResponses, TableError, name_some, numeric_table, source_of
+from gpuforest.io import DoseResponses, TableError, name_some, source_of
 from gpuforest.io.frames import count
 from gpuforest.study.data import metrics
 from gpuforest.study.data.advice import has_none_of
-from gpuforest.study.data.curves import DrugCurves, curves_and_means
-from gpuforest.study.data.limits import stated_limits
-from gpuforest.study.data.plausibility import HIGHEST_FRACTION, check_threshold, warn, without_stray_values
+from gpuforest.study.data.plausibility import HIGHEST_FRACTION, check_threshold, warn
+from gpuforest.study.data.responses import checked_responses
 from gpuforest.study.data.samples import SampleMatch, match_samples
 from gpuforest.study.model.cohort import Cohort
 from gpuforest.study.model.drug_model import DrugModel
@@ -28,6 +27,7 @@ _MOST_STRETCH = 5
 _OPPOSED = -4  # standard errors of a correlation
 _FAR = 4  # times the held-out errors' size. Most of a few responses never lie so far from their predictions
 _FEWEST_TO_AGREE = 3
+_LOG_BASES = 10, 2
 
 
 class _Pairs(NamedTuple):
@@ -43,13 +43,8 @@ class NewResponses:
     def __init__(self, panel: "Panel", cohort: Cohort, responses: pd.DataFrame | DoseResponses) -> None:
         measure = panel.settings.response
         warnings: list[str] = []
-        self.curves: dict[str, DrugCurves] = {}
-        if isinstance(responses, DoseResponses):
-            self.curves, responses = curves_and_means(without_stray_values(responses, measure, warnings), measure.name)
-        self.panel = panel
-        responses = without_stray_values(numeric_table(responses, "the responses table"), measure, warnings)
-        limits = stated_limits(responses, measure, None)
-        self.responses = responses = measure.modelled(responses)
+        responses, limits, curves = checked_responses(responses, measure, None, warnings)
+        self.panel, self.responses, self.curves = panel, responses, curves
         self.match: SampleMatch = replace(match_samples(cohort.to_frame(), responses), warnings=warnings)
         self.columns = {
             drug: name
@@ -118,6 +113,9 @@ def _problems_together(pairs: list[_Pairs], are_few: bool) -> dict[str, str | No
     measure, may_agree = pairs[0].model.settings.response, len(truth) >= _FEWEST_TO_AGREE
     if may_agree and 100 in measure.natural_bounds and truth.max() <= HIGHEST_FRACTION < np.median(predicted) / 10:
         return {own.model.drug: "look like fractions, and the model's are percentages" for own in pairs}
+    for base in _LOG_BASES if measure.is_log_dose and not measure.is_given_unlogged else ():
+        if _fits_better_stretched(pairs, np.log(base)):
+            return {own.model.drug: f"look like logarithms to base {base}, not natural ones" for own in pairs}
     far = []
     for model, own, expected, _ in pairs if are_few else ():
         least, largest = sorted(measure.signed(model.distribution.bounds))
@@ -128,6 +126,16 @@ def _problems_together(pairs: list[_Pairs], are_few: bool) -> dict[str, str | No
     if 2 * sum(far) <= len(truth):
         return {}
     return {own.model.drug: _spans(own.model, own.truth) for own, n_far in zip(pairs, far, strict=True) if n_far}
+
+
+def _fits_better_stretched(pairs: list[_Pairs], factor: float) -> bool:
+    """Whether the factor mends both the responses' spread and their errors, which another assay's offset would not."""
+    pairs = [own for own in pairs if len(own.truth) >= _FEWEST_TO_JUDGE and not own.has_bounds]
+    if not (spreads := [own.truth.std() / usual for own in pairs if (usual := own.model.distribution.deviation)]):
+        return False
+    truth, predicted = (np.concatenate([own[part] for own in pairs]) for part in (1, 2))
+    is_nearer = abs(np.median(spreads) * factor - 1) < abs(np.median(spreads) - 1) / 2
+    return bool(is_nearer and 2 * np.mean((factor * truth - predicted) ** 2) < np.mean((truth - predicted) ** 2))
 
 
 def measurements_of(

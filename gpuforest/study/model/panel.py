@@ -202,9 +202,9 @@ class Panel:
         for ids, answers in self.answer_blocks(cohort, device, n_jobs, progress):
             samples, positions = np.divmod(np.arange(len(ids) * len(drugs)), len(drugs))
             names = {"sample": words_at(ids, samples), "drug": words_at(drugs, positions)}
-            by_drug = list(map(DrugModel.curve_columns, self.models.values(), answers))
-            of_curves = {name: np.stack([own[name] for own in by_drug], axis=1).ravel() for name in by_drug[0]}
-            yield pd.DataFrame(names | Answers.interleave(answers).columns() | of_curves)
+            by_drug = list(map(DrugModel.further_columns, self.models.values(), answers))
+            further = {name: np.stack([own[name] for own in by_drug], axis=1).ravel() for name in by_drug[0]}
+            yield pd.DataFrame(names | Answers.interleave(answers).columns() | further)
 
     def answer_blocks(
         self, cohort: Cohort, device: str, n_jobs: int | None, progress: Progress

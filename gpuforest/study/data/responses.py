@@ -1,0 +1,39 @@
+"""From the responses as given to those that models learn from, or are scored on."""
+
+import numpy as np
+import pandas as pd
+
+from gpuforest.io import DoseResponses, TableError, numeric_table, response_warnings, source_of
+from gpuforest.measures import Measure
+from gpuforest.study.data.curves import DrugCurves, curves_and_means
+from gpuforest.study.data.limits import Limits, stated_limits
+from gpuforest.study.data.plausibility import describe_cell, without_stray_values
+
+
+def checked_responses(
+    given: pd.DataFrame | DoseResponses, measure: Measure, highest_doses: pd.Series | None, found: list[str]
+) -> tuple[pd.DataFrame, dict[str, Limits], dict[str, DrugCurves]]:
+    """Samples by drugs on the models' scale, each drug's stated limits, and its curves if there are doses."""
+    curves: dict[str, DrugCurves] = {}
+    if isinstance(given, DoseResponses):
+        curves, given = curves_and_means(without_stray_values(given, measure, found), measure.name)
+    given = without_stray_values(numeric_table(given, "the responses table"), measure, found)
+    return _on_model_scale(given, measure), stated_limits(given, measure, highest_doses), curves
+
+
+def _on_model_scale(responses: pd.DataFrame, measure: Measure) -> pd.DataFrame:
+    """Logged if the measure asks for it. Raises at IC50s that are given as logarithms, or the other way round."""
+    if measure.is_given_unlogged and len(impossible := np.argwhere(responses <= 0)):
+        raise TableError(
+            f"{describe_cell(responses, *impossible[0])} is no concentration. Leave a missing value empty, and write "
+            "one under the lowest dose like <0.01. For logarithms, use the measure ln_ic50."
+        )
+    if measure.name == "ln_ic50" and responses.min(axis=None) >= 0:
+        flags = response_warnings(responses, measure.name)
+        if flags and all("unlogged" in own for own in flags.values()):
+            raise TableError(
+                f"The responses in {source_of(responses)} run from {responses.min(axis=None):.3g} to "
+                f"{responses.max(axis=None):.3g} and look like IC50s, not their logarithms. Use the measure ic50. "
+                "For a model of logarithms, take those. If they are logarithms after all, fit with the measure low."
+            )
+    return measure.modelled(responses)
