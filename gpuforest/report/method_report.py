@@ -119,6 +119,15 @@ class MethodReport:
     def probability_verdict(self) -> str:
         return verdicts.of_probabilities(self.scored)
 
+    @property
+    def can_confirm(self) -> bool:
+        return verdicts.can_confirm(self.scored)
+
+    @property
+    def has_tissue_means(self) -> bool:
+        """Not for unseen tissues, or for a model without its training records."""
+        return bool(self.tissues) and self.metrics["tissue_mean_pcc"].notna().any()
+
     def against_method(self, other: "MethodReport") -> verdicts.Verdict:
         """On the predictions that both made."""
         theirs = other.scored[["sample", "drug", "prediction"]].rename(columns={"prediction": "theirs"})

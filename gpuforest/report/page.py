@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import math
 import os
 import warnings
 from base64 import b64encode
@@ -29,6 +30,7 @@ _STYLE = {
 
 _TEMPLATES = Environment(loader=PackageLoader("gpuforest.report"), autoescape=True, undefined=StrictUndefined)
 _TEMPLATES.filters.update(number=number, counted=count, sentence=sentence, chance=chance)
+_TEMPLATES.tests.update(known=lambda value: not math.isnan(value))
 
 
 def render(template: str, **context: Any) -> Markup:

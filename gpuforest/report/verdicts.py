@@ -56,4 +56,9 @@ def of_probabilities(scored: pd.DataFrame) -> Literal["right", "too high", "too 
     for _, own in gaps.groupby(scored["probability"] < 0.5):
         if abs(own.mean()) > _TOLERATED_GAP and judge(own.groupby(scored["group"]).sum()) != "unclear":
             return "too high" if own.mean() < 0 else "too low"
-    return "right" if scored["group"].nunique() >= _FEWEST_TO_CONFIRM else "unclear"
+    return "right" if can_confirm(scored) else "unclear"
+
+
+def can_confirm(scored: pd.DataFrame) -> bool:
+    """Whether there are enough samples that finding no fault means something."""
+    return scored["group"].nunique() >= _FEWEST_TO_CONFIRM

@@ -1,6 +1,7 @@
 """The names of scores and measures, and how their values are written."""
 
 import math
+import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -129,7 +130,7 @@ def chance(probability: float) -> str:
 
 
 def sentence(clause: str) -> str:
-    return f"{clause[:1].upper()}{clause[1:]}."
+    return re.sub(r"\w", lambda letter: letter[0].upper(), clause, count=1) + "."
 
 
 @dataclass(frozen=True)

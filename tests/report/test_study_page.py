@@ -153,6 +153,7 @@ def test_one_test_sample_and_a_drug_that_it_lacks(tmp_path):
         "Betamab": "0",
     }
     assert "average? Not clearly." in text_of(section_of(page, "summary"))
+    assert "Yes" not in section_of(page, "summary")
 
 
 def test_the_commands_write_the_report_and_a_rerun_writes_it_again(tmp_path, monkeypatch):
