@@ -32,7 +32,6 @@ def _time_the_page(browser: Browser, path: Path) -> None:
     """By the CPU time of the page's main thread, which other work on the machine does not change."""
 
     def spent() -> float:
-        browser.command("Performance.enable")
         return next(
             own["value"] for own in browser.command("Performance.getMetrics")["metrics"] if own["name"] == "ThreadTime"
         )
@@ -40,6 +39,7 @@ def _time_the_page(browser: Browser, path: Path) -> None:
     def draw_the_rest() -> None:
         browser.until(lambda: browser.value("all('.chart').every((chart) => chart.data)"))
 
+    browser.command("Performance.enable")
     browser.open(path)
     print(f"opening: {(before := spent()):.2f} CPU s")
     steps = {

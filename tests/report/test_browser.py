@@ -1,6 +1,8 @@
 """The study's report, as its readers use it."""
 
 import io
+import re
+from pathlib import Path
 from urllib.parse import urlencode
 from xml.etree import ElementTree
 
@@ -12,6 +14,7 @@ from selenium.webdriver import Keys
 from selenium.webdriver.support.select import Select
 
 from gpuforest.report import write_report
+from gpuforest.study import Study
 from tests.report import pages
 from tests.report.pages import SCREEN, awkward_study, study_of
 
@@ -102,6 +105,10 @@ def test_a_copied_address_leads_to_the_same_method_and_drug(browser, awkward):
     assert_plots(browser, rows_for(awkward_study(), pages.QUOTES, "morgoth"))
     genes = [pages.SCRIPT + gene for gene in SCREEN.biomarkers["Betamab"]]
     assert set(browser.texts("#drug-genes tbody th")[:3]) == set(genes)
+    browser.driver.back()
+    browser.until(lambda: 0 < browser.value("one('#drug-table').getBoundingClientRect().top") < 800)
+    browser.driver.forward()
+    browser.settle()
     browser.click("#drug-methods a", "frac")
     browser.open(browser.driver.current_url)
     assert browser.texts("#drug-name") == [pages.QUOTES]
@@ -206,6 +213,14 @@ def test_everything_prints_on_a4(browser, awkward):
     with browser.laid_out_for_print(703):
         ends = browser.value("all('table, .main-svg').map((own) => [own.id, own.getBoundingClientRect().right])")
     assert [(name, end) for name, end in ends if end > 703.5] == []
+
+
+def test_a_study_from_before_there_were_probabilities_opens(browser, tmp_path):
+    write_report(Study.load(Path(__file__).parents[1] / "fixtures" / "format-2" / "study.gpf"), tmp_path / "old.html")
+    browser.open(link(tmp_path / "old.html", "sample", method="auto"))
+    assert browser.texts("#sample-drugs tbody a") == ["drug", "mirror"]
+    assert len(browser.texts("#sample-drugs thead th")) == len(browser.texts("#sample-drugs tbody tr:first-child > *"))
+    assert not re.search(r"\bnan\b|chance that", browser.texts("main")[0], re.IGNORECASE)
 
 
 def test_three_classes_where_high_is_sensitive_and_a_sample_that_has_no_prediction(browser, tmp_path):

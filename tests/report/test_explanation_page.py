@@ -7,7 +7,7 @@ from gpuforest.report import write_explanation
 from gpuforest.study import Panel, explain_prediction, fit_panel
 from tests.report.pages import QUOTES, SCREEN, rows_of, section_of, text_of
 
-FEATURES, LN_IC50 = SCREEN.features[:150], 8 * SCREEN.responses[["Alphanib"]].fillna(0.5) - 4
+FEATURES, LN_IC50 = SCREEN.features[:150], 8 * SCREEN.responses[["Alphanib"]].fillna(0.5) - 3.7
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,7 @@
 // The charts, as plotly figures. Each takes what is shown, and the words after its name in `data-chart`.
 // A point's `customdata` is the place in the report that a click on it leads to.
 
-const [BLUE, ORANGE, GREY, PALE, INK] = ["#0072b2", "#e69f00", "#888888", "#c3c8cd", "#1f2328"];
+const [BLUE, SKY, ORANGE, GREY, PALE, INK] = ["#0072b2", "#56b4e9", "#e69f00", "#888888", "#c3c8cd", "#1f2328"];
 const CALLS = { sensitive: [BLUE, "circle"], ambiguous: [GREY, "diamond"], resistant: [ORANGE, "square"] };
 const DASHED = { color: GREY, width: 1, dash: "dash" };
 const PRINTED_WIDTH = 690; // in pixels, on A4
@@ -76,20 +76,21 @@ const CHARTS = {
       };
     };
     const room = (width - 60) / drugs.length;
-    const bars = (color) => ({ type: "bar", width: room > 4 ? Math.min(0.75, 70 / room) : 1, marker: { color, line: { width: 0 } } });
-    const size = Math.max(3, Math.min(room / 2, 9));
-    const dots = { marker: { color: ORANGE, size, line: { color: "white", width: size > 5 ? 1 : 0 } } };
+    const isCrowded = room < 12;
+    const barWidth = isCrowded ? 1 : Math.min(0.75, 70 / room);
+    const bars = (color) => ({ type: "bar", width: barWidth, marker: { color, line: { width: 0 } } });
+    const dot = isCrowded ? { color: INK, size: 4 } : { color: ORANGE, size: 9, line: { color: "white", width: 1 } };
     const ticktext = drugs.map((drug) => shortened(drug.name));
     const names = { tickvals: places(drugs), ticktext, tickangle: room > 110 ? 0 : room > 22 ? -40 : -90 };
     const unnamed = titled(`${drugs.length} drugs, best first`, { showticklabels: false });
     const lowest = Math.min(0, ...drugs.map((drug) => drug.scores.pcc - 0.05));
     return {
       traces: [
-        trace("the model", "pcc", (drug) => !isUseless(drug), bars(BLUE)),
+        trace("the model", "pcc", (drug) => !isUseless(drug), bars(isCrowded ? SKY : BLUE)),
         trace("not clearly better than the average", "pcc", isUseless, bars(PALE)),
-        trace("from the tissue alone", "tissue_mean_pcc", () => true, dots),
+        trace("from the tissue alone", "tissue_mean_pcc", () => true, { marker: dot }),
       ],
-      xaxis: { ...(room > 12 ? names : unnamed), showgrid: false, range: [-0.7, drugs.length - 0.3] },
+      xaxis: { ...(isCrowded ? unnamed : names), showgrid: false, range: [-0.7, drugs.length - 0.3] },
       yaxis: titled("Correlation", { range: [lowest, 1.01], zeroline: true }),
       barmode: "overlay",
     };
