@@ -137,7 +137,8 @@ def _choose_genes(
         return pd.Series(index=labels.index, dtype=object)
     named = options.pick("gene_columns", labels)
     name = symbol_column(labels) if named is None else named
-    shown = "the header" if labels is axes.columns and labels.shape[1] == 1 else f"the {where} {name!r}"
+    shown = f"the {where} {name!r}" if name else f"the first {where}"
+    shown = "the header" if labels is axes.columns and labels.shape[1] == 1 else shown
     if found is not None and wanted is not None:
         lacks_such = any(map(READS_AS_DATE.match, set(wanted).difference(found)))
         refuse_dates(labels[name], None if lacks_such else found[found.duplicated()], source)

@@ -73,7 +73,7 @@ def test_every_spelling_gives_the_same_table(read, spelling):
         ("cp1251", ["Иванов", "кожа"]),
         ("mac_roman", ["Müller"]),
         ("mac_roman", ["tête et cou", "São Paulo"]),
-        ("cp1250", ["Łódź", "Dvořák"]),
+        ("cp1252", ["Hélène"]),
         ("gbk", ["细胞株", "顺铂"]),
         ("cp949", ["폐암 세포주", "환자"]),
         ("shift_jis", ["細胞、株", "細胞あいう"]),

@@ -1,4 +1,4 @@
-"""A text file's records: chardet names the encoding, CleverCSV the separator, and Arrow parses the cells."""
+"""A text file's records: chardet names the encoding, CleverCSV ranks the separators, and Arrow parses the cells."""
 
 import csv
 import io
@@ -20,7 +20,8 @@ from gpuforest.io.frames import TableError, composed, note
 Positions = Sequence[int] | np.ndarray
 LOOKAHEAD = 40  # records that decide the separator and the header
 
-_ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "cp1250", "cp1251", "cp1252", "mac_roman", "cp932", "cp949", "gb18030"
+# With cp1250 among them, twice as many French and Spanish names are misread.
+_ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1251", "mac_roman", "cp932", "cp949", "gb18030"
 _COMMENT = r'^"?(#|!|\^[A-Z])'  # or GEO's metadata
 _HEAD_SIZE = 1 << 16  # characters
 _FEWEST_IN_HEAD = 4  # lines
