@@ -84,11 +84,10 @@ def test_one_bound_amid_the_measurements_sets_no_limit(fit_logs, logs, layout, t
         assert (found.models[drug].threshold, found.models[drug].balance) == (model.threshold, model.balance)
 
 
-def test_new_responses_that_are_unlogged_or_of_another_base_are_refused(fit_logs, logs, screen, new):
+def test_new_responses_that_are_unlogged_or_of_base_10_are_refused(fit_logs, logs, screen, new):
     panel, true = fit_logs(logs + 3), 8 * (screen.responses[["Alphanib", "Betamab"]] - 0.5) + 3
     for changed, message in [
         (true / np.log(10), "base 10"),
-        (true / np.log(2), "base 2"),
         (np.exp(true - 1).clip(upper=8), "not their logarithms"),
     ]:
         with pytest.raises(ValueError, match=message):

@@ -73,6 +73,8 @@ def test_capped_responses_are_flagged_and_unlogged_ones_skipped(fit, features, r
     panel = fit(features, table, measure="ln_ic50", threshold=1)
     assert {drug: model.notes for drug, model in panel.models.items()} == {"Alphanib": [], "capped": ["capped"]}
     assert "look like IC50s" in panel.skipped["raw"]
+    nanomolar = table.assign(Alphanib=table["Alphanib"] + 7, capped=table["Alphanib"] + 8)  # none is negative
+    assert list(fit(features, nanomolar, measure="ln_ic50", threshold=None, trees=3).skipped) == ["raw"]
 
 
 def test_a_constant_drug_is_skipped_by_the_ic50_rule(fit, features, responses):

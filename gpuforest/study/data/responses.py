@@ -30,10 +30,10 @@ def _on_model_scale(responses: pd.DataFrame, measure: Measure) -> pd.DataFrame:
         )
     if measure.name == "ln_ic50" and responses.min(axis=None) >= 0:
         flags = response_warnings(responses, measure.name)
-        if flags and all("unlogged" in own for own in flags.values()):
+        if flags and all("unlogged" in flags.get(drug, ()) for drug in responses.dropna(axis=1, how="all")):
             raise TableError(
                 f"The responses in {source_of(responses)} run from {responses.min(axis=None):.3g} to "
-                f"{responses.max(axis=None):.3g} and look like IC50s, not their logarithms. Use the measure ic50. "
-                "For a model of logarithms, take those. If they are logarithms after all, fit with the measure low."
+                f"{responses.max(axis=None):.3g} and look like IC50s, not their logarithms. Use the measure ic50, "
+                "or take their natural logarithms. If they are logarithms after all, fit with the measure low."
             )
     return measure.modelled(responses)

@@ -27,7 +27,6 @@ _MOST_STRETCH = 5
 _OPPOSED = -4  # standard errors of a correlation
 _FAR = 4  # times the held-out errors' size. Most of a few responses never lie so far from their predictions
 _FEWEST_TO_AGREE = 3
-_LOG_BASES = 10, 2
 
 
 class _Pairs(NamedTuple):
@@ -113,9 +112,8 @@ def _problems_together(pairs: list[_Pairs], are_few: bool) -> dict[str, str | No
     measure, may_agree = pairs[0].model.settings.response, len(truth) >= _FEWEST_TO_AGREE
     if may_agree and 100 in measure.natural_bounds and truth.max() <= HIGHEST_FRACTION < np.median(predicted) / 10:
         return {own.model.drug: "look like fractions, and the model's are percentages" for own in pairs}
-    for base in _LOG_BASES if measure.is_log_dose and not measure.is_given_unlogged else ():
-        if _fits_better_stretched(pairs, np.log(base)):
-            return {own.model.drug: f"look like logarithms to base {base}, not natural ones" for own in pairs}
+    if measure.name == "ln_ic50" and _fits_better_stretched(pairs, np.log(10)):
+        return {own.model.drug: "look like logarithms to base 10, not natural ones" for own in pairs}
     far = []
     for model, own, expected, _ in pairs if are_few else ():
         least, largest = sorted(measure.signed(model.distribution.bounds))
