@@ -1,12 +1,12 @@
-"""Photograph the pages of the demo's synthetic screen: `python -m docs.make_page_pictures`. It needs Chromium."""
+"""Photograph the pages that the tutorial writes: `python -m docs.make_page_pictures`. It needs Chromium."""
 
 import base64
 import contextlib
 import tempfile
 from pathlib import Path
 
-from gpuforest.cli import app
 from tests.report.browser import Browser
+from tests.test_docs import TUTORIAL, run_examples
 
 IMAGES = Path(__file__).parent.resolve() / "images"
 WIDTH = 1100
@@ -24,15 +24,16 @@ def photograph(browser: Browser, page: Path, first: str, last: str, name: str) -
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        app(["demo", "--out", "."], standalone_mode=False)
-        Path("few.csv").write_text("".join(Path("new_features.csv").read_text().splitlines(keepends=True)[:4]))
-        app(["prioritize", "model.gpf", "--features", "few.csv", "--out", "ranked.html"], standalone_mode=False)
+        run_examples(TUTORIAL)
+        pages = "study/report.html", "ranked.html", "why/explanation.html"
+        report, sheets, explanation = (Path(page).resolve() for page in pages)
         browser = Browser(Path(folder))
         try:
             browser.resize(WIDTH, 1600)
-            photograph(browser, Path(folder, "report.html"), "h1", ".verdicts", "report.png")
-            photograph(browser, Path(folder, "report.html"), "#drug h2", "#drug .panels", "report-drug.png")
-            photograph(browser, Path(folder, "ranked.html"), ".sheet h2", ".sheet .quiet", "sheet.png")
+            photograph(browser, report, "h1", ".verdicts", "report.png")
+            photograph(browser, report, "#drug h2", "#drug .panels", "report-drug.png")
+            photograph(browser, sheets, ".sheet h2", ".sheet .quiet", "sheet.png")
+            photograph(browser, explanation, "#genes h2", "#genes .panels", "explanation.png")
         finally:
             browser.driver.quit()
 

@@ -9,7 +9,7 @@ import typing
 import pytest
 from matplotlib import pyplot
 
-from docs.make_api import MODULES, is_constructed_by_users, public_members, public_names
+from docs.public_names import MODULES, is_constructed_by_users, public_members, public_names
 from gpuforest.docstrings import Glossary
 from tests.support.tools import import_tool
 
