@@ -98,6 +98,7 @@ def write_sheets(
     """`blocks` rank every drug of some of the cohort's samples."""
     shown = []
     for block in blocks:
+        block = block.assign(n_ranked=block.groupby("sample")["rank"].transform("count"))
         shown.append(block[block["effective"] | (block["rank"].fillna(0) <= _FEWEST_ROWS) | every_drug])
         if sum(map(len, shown)) > _MOST_ROWS:
             raise ValueError(
@@ -112,6 +113,7 @@ def write_sheets(
         for sample, own in ranked.groupby("sample").indices.items()
     ]
     context = {"panel": panel, "rule": rule, "units": Units(panel.settings.response), "meanings": MEANINGS}
+    context["n_compounds"] = len({model.compound for model in panel.models.values()})
     write_page("ranking.html", path, sheets=sheets, has_targets="target" in ranked, **context)
 
 

@@ -50,7 +50,8 @@ def test_a_sheet_agrees_with_the_table_and_names_the_gene_and_the_target(panel, 
             assert float(row["Chance that it works"][:-1]) == pytest.approx(100 * answer.probability, abs=1)
             assert row["Targets"] == {"Up": "<b>EGFR", "Down": ""}[answer.drug]
             if answer.probability > 0.9:
-                assert row["Genes in its favour"].startswith(f"{'high' if answer.drug == 'Up' else 'low'} {gene}")
+                first, *others = row["Genes in its favour"].split(", ")
+                assert first == f"{'high' if answer.drug == 'Up' else 'low'} {gene}" and len(others) < 2
         assert [float(at) <= 50 for at in re.findall(r"--at: ([\d.]+)", sheet)] == list(own["prediction"] < 0)
     assert list(rows_of(section_of(page, "samples"))) == list(NEW.index)
 
@@ -71,6 +72,15 @@ def test_a_sample_without_predictions_has_a_sheet_that_says_why(panel, tmp_path)
     first, second = map(text_of, (tmp_path / "ranked.html").read_text("utf-8").split('<section class="sheet"')[1:])
     assert "No drug could be predicted" in first and "lacks too many" in first
     assert "lacks" not in second
+
+
+def test_a_sheet_counts_the_drugs_that_could_not_be_predicted(tmp_path):
+    responses = pd.DataFrame({"First": KNOWN.iloc[:, 0], "Second": KNOWN.iloc[:, 1]})
+    panel = fit_panel(KNOWN, responses, measure="low", method="regression", genes=1, trees=5)
+    features = NEW[:2].copy()
+    features.iloc[0, 0] = np.nan
+    write_ranking(panel, features, tmp_path / "ranked.html")
+    assert text_of((tmp_path / "ranked.html").read_text("utf-8")).count("For 1 drug, the sample lacks") == 1
 
 
 @pytest.mark.browser

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     import networkx as nx
 
 _MOST_SCORED_TRAINING_ROWS = 1000
+_NEGLIGIBLE = 0.1  # of the largest contribution to a prediction
 
 
 @dataclass(eq=False, repr=False)
@@ -249,7 +250,8 @@ def leading_genes(panel: Panel, model: DrugModel, features: Features, count: int
     if panel.platform is not None:
         levels = panel.platform.scale.standardize(features.values())[:, features.columns_of(genes)]
     words = np.array(["", "high", "low"])[np.sign(np.nan_to_num(levels)).astype(int)]
+    matters = values < -_NEGLIGIBLE * np.abs(values).max(axis=1, keepdims=True)
     return [
-        [(genes[column], str(words[row, column])) for column in columns if values[row, column] < 0]
+        [(genes[column], str(words[row, column])) for column in columns if matters[row, column]]
         for row, columns in enumerate(np.argsort(values, axis=1, kind="stable")[:, :count])
     ]
