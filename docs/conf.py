@@ -17,16 +17,15 @@ from docs.reference_pages import command_sections, python_pages  # noqa: E402
 
 project = "gpuforest"
 release = installed_version(project)
-extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+extensions = ["myst_parser", "sphinx.ext.autodoc", "numpydoc"]
 myst_heading_anchors = 4
 default_role = "literal"  # as in Markdown, for the backticks in docstrings
 highlight_language = "none"
 add_module_names = False
 autodoc_typehints = "none"  # the docstrings give types with their shapes
 autodoc_preserve_defaults = True
-napoleon_google_docstring = False
-napoleon_use_ivar = True
-napoleon_use_rtype = False
+numpydoc_show_class_members = False  # autodoc lists them
+smartquotes = False  # quotes in the help and the docstrings are typed as they stand
 toc_object_entries_show_parents = "hide"
 html_theme = "furo"
 html_title = f"gpuforest {release}"
