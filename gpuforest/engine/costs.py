@@ -28,6 +28,7 @@ _FURTHER_TABLE = 0.3e-3
 _READ_CALL = 0.3e-3
 _COPYING = 1e-10  # a byte, to or from the host
 _THREADS_PER_GPU = 100  # apart from all these, a GPU is as fast as this many threads
+_RANDOM_CUTS_EFFORT = 4  # it tries them one feature at a time, with about this many times the instructions
 
 
 class Estimate(NamedTuple):
@@ -51,16 +52,18 @@ def tree_seconds(n_rows: int, n_channels: int, limits: Limits) -> float:
     return _SPLITTING * n_rows * levels * (limits.max_features + _FEATURES_PER_SPLIT) * passes
 
 
-def estimate_growing(seconds: float, n_trees: int, n_tables: int, threads: int) -> Estimate:
+def estimate_growing(seconds: float, n_trees: int, n_tables: int, threads: int, random_cuts: bool = False) -> Estimate:
     """For trees that take one thread `seconds` in all. A thread grows whole trees."""
-    on_gpu = _FIT_CALL + _FURTHER_TABLE * (n_tables - 1) + seconds / _THREADS_PER_GPU
+    effort = _RANDOM_CUTS_EFFORT if random_cuts else 1
+    on_gpu = _FIT_CALL + _FURTHER_TABLE * (n_tables - 1) + effort * seconds / _THREADS_PER_GPU
     return Estimate(seconds / max(1, min(threads, n_trees)), on_gpu)
 
 
 def estimate_jobs(jobs: Sequence[Job], threads: int) -> Estimate:
     """For features that are binned already."""
     seconds = sum(len(job.keys) * tree_seconds(len(job.targets), len(job.channels.factors), job.limits) for job in jobs)
-    return estimate_growing(seconds, sum(len(job.keys) for job in jobs), 1, threads)
+    random_cuts = any(job.limits.random_cuts for job in jobs)
+    return estimate_growing(seconds, sum(len(job.keys) for job in jobs), 1, threads, random_cuts)
 
 
 def estimate_fit(recipes: Sequence[Recipe], threads: int) -> Estimate:
@@ -69,7 +72,8 @@ def estimate_fit(recipes: Sequence[Recipe], threads: int) -> Estimate:
     for recipe in recipes:
         n_channels = sum(len(term.columns) for term in recipe.criterion.terms)
         growing += len(recipe.trees) * tree_seconds(len(recipe.targets), n_channels, recipe.limits)
-    trees = estimate_growing(growing, sum(len(recipe.trees) for recipe in recipes), len(tables), threads)
+    random_cuts = any(recipe.limits.random_cuts for recipe in recipes)
+    trees = estimate_growing(growing, sum(len(recipe.trees) for recipe in recipes), len(tables), threads, random_cuts)
     return _with_copies(trees.on_cpu + binning / threads, trees.on_gpu + binning / _THREADS_PER_GPU, tables)
 
 
