@@ -119,6 +119,12 @@ def test_a_studys_scores_of_probabilities_are_scikit_learns(run, screen):
         assert error < 0.03
 
 
+def test_a_balanced_call_does_not_rule_out_the_likelier_class(fit, features, responses, new):
+    answers = fit(features, responses[["Betamab"]], calls="balanced", alpha=0.3).predict(new)
+    contrary = answers[(answers["class"] == "sensitive") & (answers["probability"] < 0.5)]
+    assert set(contrary["set"]) == {"resistant|sensitive"}
+
+
 def test_the_choice_of_calls_changes_neither_predictions_nor_probabilities(fit, features, responses, new):
     def answers(calls):
         return fit(features, responses[["Betamab"]], method="morgoth", calls=calls).predict(new)

@@ -169,6 +169,8 @@ class Calibration:
         (lower, upper), (predictions, probabilities, calls, balanced_calls) = intervals.clip(*self.limits).T, decided
         intervals = np.column_stack([np.minimum(lower, predictions), np.maximum(upper, predictions)])
         in_set[np.arange(len(calls)), calls] = True
+        if self.moves_predictions:  # a balanced call must not rule out the likelier class
+            in_set[np.arange(len(calls)), level_of(predictions, self.curve.thresholds)] = True
         return Calibrated(predictions, intervals, probabilities, calls, balanced_calls, in_set, has_own)
 
 
