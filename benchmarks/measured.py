@@ -75,7 +75,7 @@ def with_measured(panel: Panel, features: pd.DataFrame, gdsc2: pd.DataFrame, gds
             whole, alone = partial(panel.predict, features), partial(one_by_one, panel, features)
             cases = {"suggested": (whole, best), "random": (whole, table.sample(count, axis=1, random_state=random))}
             cases |= {"suggested, one wild": (whole, best + slips)} if count > 1 else {}
-            cases |= {"suggested, each sample alone": (alone, best)} if count in (3, 10) else {}
+            cases |= {"suggested, each sample alone": (alone, best)} if count == 3 else {}
             for drugs, (predict, measured) in cases.items():
                 yield {"screen": screen, "drugs": drugs, "count": count} | scores(
                     predict(measured=measured), gdsc2, usual
@@ -128,7 +128,7 @@ def times(panel: Panel, features: pd.DataFrame, gdsc2: pd.DataFrame) -> Iterator
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path, help="holds gdsc/")
-    parser.add_argument("--folds", type=int, default=5, help="how many of the five folds to run")
+    parser.add_argument("--folds", type=int, default=3, help="how many of the five folds to run")
     parser.add_argument("--only", nargs="+", default=(parts := ["measured", "recalibrate", "times"]), choices=parts)
     parser.add_argument("--models", type=Path, metavar="FOLDER", help="keeps the fitted models for another run")
     options = parser.parse_args()

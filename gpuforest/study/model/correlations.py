@@ -24,7 +24,7 @@ class Weighed(NamedTuple):
 
     errors: np.ndarray  # for a bound, an exact error that would have the same effect
     weights: np.ndarray  # 0 without a measurement
-    surprises: np.ndarray  # the squared distance from what the sample's other errors imply; NaN for a bound or a gap
+    surprises: np.ndarray  # squared distances from what the sample's other errors imply; NaN if bound, wild or missing
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +79,7 @@ class Correlations:
                 shared = _flat(covariances) @ products.T
                 kept = 1 - weights * shared  # dividing by it takes the error's own part out again
                 expected, variances = (means @ loadings.T - weights * shared * errors) / kept, shared / kept + noise
-        return Weighed(errors, weights, np.where(is_known & ~bounds, squares, np.nan))
+        return Weighed(errors, weights, np.where(is_known & ~bounds & (squares < _WILD**2), squares, np.nan))
 
     def condition(self, measured: pd.Index, weighed: Weighed, drugs: pd.Index) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the variance of the errors for `drugs`. Each is (samples, drugs)."""
@@ -87,7 +87,7 @@ class Correlations:
         means, covariances = _factors(known, _products(known), weighed.errors, weighed.weights)
         of_loadings = (means**2).sum(axis=1, keepdims=True) / counts  # which few samples leave uncertain
         variances = _flat(covariances) @ _products(loadings).T + noise * (1 + of_loadings)
-        excess = np.nansum(weighed.surprises.clip(max=_WILD**2) - 1, axis=1).clip(0)
+        excess = np.nansum(weighed.surprises - 1, axis=1).clip(0)
         scales = 1 + excess / (_TAIL_DEGREES + np.sum(weighed.weights > 0, axis=1))
         return means @ loadings.T, variances * scales[:, None]
 

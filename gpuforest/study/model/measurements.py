@@ -175,24 +175,23 @@ def _doubt(
     is_vouched: bool,
 ) -> str | None:
     """Why the errors of the unseen samples do not show that they are from the screen of these correlations."""
-    is_known = ~np.isnan(errors)
-    if is_known.any(axis=1).sum() < FEWEST_TO_CHECK:
+    if np.sum(~np.isnan(errors).all(axis=1)) < FEWEST_TO_CHECK:
         return None if is_vouched else _TOO_FEW
-    (offsets, worth), overlaps = _offsets(errors, sides), 1.0 * is_known.T @ is_known
-    scales = np.sqrt(np.diag(overlaps).clip(1) * worth)
-    by_chance = correlations.matrix(drugs) * overlaps / np.outer(scales, scales)
-    same = np.diag(_SAME_OFFSET**2 + 1 / correlations.of_drugs(drugs)[2])
-    if not (is_checked := is_known.any(axis=0)).all():
-        offsets, by_chance, same = (
-            offsets[is_checked],
-            *(own[np.ix_(is_checked, is_checked)] for own in (by_chance, same)),
-        )
-    odds = _log_density(offsets, by_chance + same) - _log_density(
-        offsets, by_chance + _OTHER_OFFSET**2 * np.eye(len(same))
+    is_known = ~np.isnan(errors) & (~np.isnan(surprises) | (sides != 0))  # the wild ones are outvoted already
+    offsets, worth = _offsets(np.where(is_known, errors, np.nan), sides)
+    overlaps, matrix = 1.0 * is_known.T @ is_known, correlations.matrix(drugs)
+    scales, roots = np.sqrt(np.diag(overlaps).clip(1) * worth), np.sqrt(correlations.of_drugs(drugs)[2])
+    # These samples' mean errors vary by chance, and so did those of the samples behind the model.
+    by_chance = matrix * (overlaps / np.outer(scales, scales) + 1 / np.outer(roots, roots))
+    kept = np.flatnonzero(is_known.any(axis=0))
+    same, other = (
+        _log_density(offsets[kept], by_chance[np.ix_(kept, kept)] + size**2 * np.eye(len(kept)))
+        for size in (_SAME_OFFSET, _OTHER_OFFSET)
     )
+    odds = same - other
     if odds < _REFUTING:
         return f"they lie above or below the predictions, as those of another screen do. {_RECALIBRATE}"
-    if len(surprises := surprises[~np.isnan(surprises)].clip(max=_LARGEST_ERROR**2)):
+    if len(surprises := surprises[~np.isnan(surprises)]):
         (least, most), chance = _USUAL_SURPRISES, 3 * np.sqrt(2 / len(surprises))
         if not least - chance < surprises.mean() < most + chance:
             return f"they do not scatter as those of the model's screen did. {_RECALIBRATE}"
