@@ -88,6 +88,14 @@ def test_bounds_are_not_taken_for_values(model, X, y):
     assert recalibrate(model, X[:300], theirs.clip(upper=-1.5)).models["drug"].threshold <= -1.5
 
 
+def test_a_model_that_learnt_the_same_bound_keeps_predicting_up_to_it(world, fit, X, y):
+    ours = recalibrate(
+        fit(world[0][:300], world[1].clip(upper=0), measure="ln_ic50", threshold=-1), X[:100], y.clip(upper=0)
+    )
+    rows = on_the_rest(ours, X, y.clip(upper=0))
+    assert rows["prediction"].max() <= 0 and abs(rows["error"].mean()) < 0.15
+
+
 def test_a_second_recalibration_starts_afresh_and_may_use_the_same_samples(model, X, y):
     once, twice = (recalibrate(own, X[:60], y + 1) for own in (model, recalibrate(model, X[:40], y - 2)))
     pd.testing.assert_frame_equal(once.predict(X[:100]), twice.predict(X[:100]))

@@ -38,6 +38,7 @@ class Sample(NamedTuple):
     rows: np.ndarray  # of these among them
     y: np.ndarray
     limits: Limits
+    telling: Limits  # those of them beyond which the model can tell responses apart
     patients: np.ndarray
 
 
@@ -57,7 +58,7 @@ class _Filled(NamedTuple):
 
 def adapted(original: Original, estimates: Estimates, sample: Sample, measure: Measure) -> Adaptation:
     """`estimates` are the original's, for the sample's rows."""
-    features, rows, y, limits, patients = sample
+    features, rows, y, limits, telling, patients = sample
     predictor, training, predictions = original.predictor, original.distribution, estimates.predictions
     terms = np.column_stack([np.ones(len(y)), (predictions - training.mean) / original.spread])
     kernel, is_same = terms * _LINE_PRIOR @ terms.T, patients[:, None] == patients
@@ -76,7 +77,8 @@ def adapted(original: Original, estimates: Estimates, sample: Sample, measure: M
         correction = Ridge(genes, 0.0, unit, (slopes / unit).astype(np.float16))
     scale = _scale(original, terms, filled.y - predictions, filled.variances)
     reached = np.r_[scale(training.bounds), filled.y].clip(*natural_limits(np.r_[training.bounds, y], measure))
-    bounds = np.array([reached.min(), reached.max()])
+    is_shared = np.array([limits.low != telling.low, limits.high != telling.high])
+    bounds = np.where(is_shared, [limits.low, limits.high], [reached.min(), reached.max()])
     thresholds = limits.place(scale(predictor.thresholds) if original.is_relative else predictor.thresholds, y)
     spread = _spread(filled.y - filled.held_out, filled.variances, original.spread)
     found = Adapted(predictor.forest, predictor.genes, thresholds, original, line, correction, scale, bounds, spread)
@@ -102,7 +104,7 @@ def _spread(errors: np.ndarray, variances: np.ndarray, usual: float) -> float:
 
 
 def _fill_bounds(sample: Sample, predictions: np.ndarray, to_errors: np.ndarray, usual: float) -> _Filled:
-    given, rows = sample.limits.clip(sample.y), np.flatnonzero(sides := sample.limits.sides(sample.y))
+    given, rows = sample.telling.clip(sample.y), np.flatnonzero(sides := sample.telling.sides(sample.y))
     y, variances = given.copy(), np.zeros(len(given))
     for _ in range(_BOUND_ROUNDS if len(rows) else 0):
         errors = to_errors @ (y - predictions)

@@ -95,7 +95,10 @@ def recalibrate(
     for drug, truth in table.unseen.items():
         rows = np.flatnonzero(~np.isnan(truth) & ~start.models[drug].find_gaps(cohort.features)[1])
         if len(rows) >= fewest:
-            given[drug] = Sample(cohort.features, rows, signed(truth[rows]), table.limits[drug], patients[rows])
+            y, limits = signed(truth[rows]), table.limits[drug]
+            given[drug] = Sample(
+                cohort.features, rows, y, limits, start.models[drug].telling_limits(limits), patients[rows]
+            )
     if not given:
         raise TableError(
             f"No drug has the {fewest} measured samples, unseen in fitting, that alpha {settings.alpha:g} needs."
@@ -153,7 +156,7 @@ def _renewed(
     curves: DrugCurves | None,
 ) -> tuple[DrugModel, pd.Series]:
     """The model, adapted if there is an `original` to start from; and its standardised held-out errors."""
-    (features, rows, y, limits, patients), settings = sample, model.settings
+    (features, rows, y, limits, telling, patients), settings = sample, model.settings
     spread, ids = model.calibration.curve.spread, features.ids[rows]
     if original:
         predictor, estimates, distribution = adapted(original, estimates, sample, settings.response)
@@ -164,7 +167,7 @@ def _renewed(
         held_out = HeldOut(estimates, y, tissues, patients, is_cross_fitted=original is not None)
         return Calibration.of(held_out, model.predictor, model.distribution, settings)
 
-    drawn, sides = with_bounds_drawn(y, limits, estimates.predictions, spread), limits.sides(y)
+    drawn, sides = with_bounds_drawn(y, telling, estimates.predictions, spread), limits.sides(y)
     calibration = calibrated(estimates, np.where(sides > 0, np.maximum(drawn, model.predictor.thresholds[0]), drawn))
     within = limits.clip(estimates.predictions)
     if sides.any():  # values that were drawn about the predictions would flatter the scores

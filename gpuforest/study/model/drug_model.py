@@ -188,6 +188,13 @@ class DrugModel:
         signed = self.settings.response.signed
         return signed(self.predictor.on_own_scale(signed(training_responses)))
 
+    def telling_limits(self, limits: Limits) -> Limits:
+        """Without those that its own training responses were piled on: it predicts such a bound for all beyond it."""
+        if Flag.CAPPED not in self.notes:
+            return limits
+        is_low, is_high = np.isclose([limits.low, limits.high], self.distribution.bounds)
+        return Limits(-np.inf if is_low else limits.low, np.inf if is_high else limits.high)
+
     def percentiles(self, responses: np.ndarray) -> np.ndarray:
         """Place responses among those of the training samples.
 

@@ -145,13 +145,10 @@ def correlations_of(models: Iterable[DrugModel]) -> Correlations:
 
 def _errors(model: DrugModel, column: Column) -> tuple[np.ndarray, np.ndarray]:
     """In standard deviations; and 1 or -1 where the true error may be higher or lower."""
-    (responses, limits, estimates, is_usable), (least, largest) = column, model.distribution.bounds
+    responses, limits, estimates, is_usable = column
     assert estimates is not None and is_usable is not None
-    sides, responses = limits.sides(responses), limits.clip(responses)
-    # A model that learnt from responses with the same bound predicts that bound for all that lies beyond it.
-    is_at_end = ((sides > 0) & (responses >= largest)) | ((sides < 0) & (responses <= least))
-    responses = np.where(is_at_end, responses.clip(least, largest), responses)
-    return np.where(is_usable, model.calibration.errors(estimates, responses), np.nan), sides * ~is_at_end
+    errors = model.calibration.errors(estimates, limits.clip(responses))
+    return np.where(is_usable, errors, np.nan), model.telling_limits(limits).sides(responses)
 
 
 def _offsets(errors: np.ndarray, sides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
