@@ -83,7 +83,7 @@ def one_tissue_trials(data: Data) -> pd.DataFrame:
 
 def platform_trials(data: Data, panel: Panel) -> pd.DataFrame:
     rna, reference, halves = data.rna, data.reference, [data.rna[::2], data.rna[1::2]]
-    theirs = [recalibrate(panel, half, data.responses, harmonize=reference) for half in halves]
+    theirs = [recalibrate(panel, half, data.responses, adapt=False, harmonize=reference) for half in halves]
     trials = {
         "microarrays": data.scored(panel, data.held_out),
         "RNA-seq, unchecked": data.scored(unchecked(panel), rna),
