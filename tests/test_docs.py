@@ -71,7 +71,10 @@ def write_the_readers_own_files():
     ours = 2 * new.iloc[:60, 10:] + 5
     ours.to_csv("ours.csv")
     pd.DataFrame({"tissue": "lung"}, ours.index).to_csv("our_samples.csv")
-    pd.read_csv("new_responses.csv", index_col=0).loc[ours.index].to_csv("our_responses.csv")
+    responses = pd.read_csv("new_responses.csv", index_col=0)
+    new.iloc[3:60].to_csv("screened.csv")
+    responses.iloc[3:60].to_csv("our_responses.csv")
+    responses.iloc[:3, :2].to_csv("two_drugs.csv")
 
     wells, _ = simulated_screen(60, 2)
     wells.assign(sample=known.index[wells.pop("COSMIC_ID").factorize()[0]]).to_csv("plates.csv", index=False)
