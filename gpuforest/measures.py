@@ -21,6 +21,11 @@ class Measure:
     is_log_dose: bool = False
     is_given_unlogged: bool = False  # models and their answers are of the logarithm
 
+    @property
+    def is_share(self) -> bool:
+        """Whether it comes as a fraction or a percentage."""
+        return 1 in self.natural_bounds
+
     def modelled(self, given: Any) -> Any:
         """Responses or thresholds as the user gives them, on the scale of the models and their answers."""
         if not self.is_given_unlogged:

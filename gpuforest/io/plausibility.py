@@ -72,7 +72,7 @@ def piles(values: np.ndarray, measure: Measure) -> list[float]:
         return []
     caps = []
     for end, neighbours in (0, counts[1:-1][:5]), (-1, counts[1:-1][-5:]):
-        ties = np.median(neighbours) if len(neighbours) else 0
+        ties = np.median(neighbours) if len(neighbours) else counts[~end] * (len(levels) > 1)
         is_pile = counts[end] >= max(_SMALLEST_PILE, _PILE_SHARE * len(values), _PILE_OVER_TIES * ties)
         if is_pile and levels[end] not in measure.natural_bounds:
             caps.append(levels[end])

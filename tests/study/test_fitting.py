@@ -140,9 +140,9 @@ def test_unusable_tables_are_refused(fit, features, responses, spoil, message):
     ("options", "message"),
     [
         ({"threshold": 50}, "threshold 50 is outside the range"),
-        ({"threshold": -2, "measure": "ln_ic50"}, "threshold -2 is outside the range"),
+        ({"threshold": -2, "measure": "auc"}, "threshold -2 is outside the range"),
         ({"threshold": np.nan}, "threshold must be a finite number"),
-        ({"measure": "ic50"}, "measure must be one of"),
+        ({"measure": "ec50"}, "measure must be one of"),
         ({"trees": 0}, "trees must be"),
         ({"seed": -1}, "seed must be"),
         ({"alpha": 90}, "alpha"),

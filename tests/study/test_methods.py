@@ -12,6 +12,7 @@ from gpuforest.engine.scheduling import BatchLimits
 from gpuforest.io import DoseResponses
 from gpuforest.pharma.mrmr import select_mrmr
 from gpuforest.study import Panel, evaluate
+from gpuforest.study.data.features import Features
 from gpuforest.study.data.screen import gather_screen
 from gpuforest.study.data.settings import Settings
 from gpuforest.study.data.splits import split_for_fitting
@@ -46,12 +47,14 @@ def test_a_test_samples_responses_change_no_prediction(run, features, needs, met
         responses.loc[tested], responses.loc[tested[::2]] = 0.01, np.nan
     after = run(features, responses, **options).predictions
     told = ["truth", "true_class", "true_percentile"]
+    for table in before, after:  # a study judges skill on its test samples
+        table["flags"] = table["flags"].str.replace(r"\|?no_skill", "", regex=True).str.strip("|")
     assert not before["truth"].equals(after["truth"])
     pd.testing.assert_frame_equal(after.drop(columns=told), before.drop(columns=told), check_exact=True)
 
 
 @pytest.mark.parametrize("method", NAMES)
-def test_a_calibration_samples_responses_change_no_prediction(fit, features, needs, new, method):
+def test_a_calibration_samples_responses_change_nothing_that_they_calibrate(fit, features, needs, new, method):
     responses, extra = needs(method)
     options = {"method": method, "trees": 3, "threshold": "pam", "calibration": "split", **extra}
     before = fit(features, responses, **options)
@@ -61,9 +64,9 @@ def test_a_calibration_samples_responses_change_no_prediction(fit, features, nee
             points.loc[points["sample"].isin(model.calibration_samples) & (points["drug"] == drug), "response"] = 0.01
         else:
             responses.loc[model.calibration_samples, drug] = 0.01
-    after = fit(features, responses, **options)
-    columns = ["prediction", "class"]
-    pd.testing.assert_frame_equal(after.predict(new[:30])[columns], before.predict(new[:30])[columns], check_exact=True)
+    after, unseen = fit(features, responses, **options), Features(new.to_numpy(), new.index, new.columns)
+    for drug, model in before.models.items():
+        np.testing.assert_equal(*(own.predictor.estimate(unseen, 0.1) for own in (model, after.models[drug])))
 
 
 @pytest.mark.parametrize("method", ["mharf", "multi_drug"])
