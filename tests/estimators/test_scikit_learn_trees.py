@@ -25,11 +25,14 @@ def answer(model, X):
 
 
 def with_gaps(kind):
-    """NaN at training in two features, one of which tells by being missing, and afterwards in all."""
+    """NaN at training in two features, one of which tells by being missing, and afterwards in all.
+
+    The rows to predict begin with the training rows, which lie closest to the thresholds.
+    """
     X, y = data_for(kind, 200)
     rng = np.random.default_rng(1)
     X[rng.random(200) < 0.2, 0] = X[(y > 0.5) & (rng.random(200) < 0.7), 1] = np.nan
-    return X, y, np.where(rng.random((300, 4)) < 0.3, np.nan, rng.random((300, 4)))
+    return X, y, np.vstack([X, np.where(rng.random((300, 4)) < 0.3, np.nan, rng.random((300, 4)))])
 
 
 def depth_first(table):

@@ -36,9 +36,11 @@ def feature_order(node_key, n_features):
 def random_cut(node_key, feature, x):
     """The threshold, and whether NaN goes left."""
     bits, low, high = split_mix(split_mix(node_key, 4), feature), np.nanmin(x), np.nanmax(x)
+    if low == high:
+        return np.inf, False
     share = (bits >> 11) / 2**53
     threshold = low * (1 - share) + high * share
-    return threshold if low < threshold < high else low, bits % 2 == 1 and low < high
+    return threshold if low < threshold < high else low, bits % 2 == 1
 
 
 def bag(recipe, tree):
