@@ -27,6 +27,7 @@ def test_shap_values_sum_to_our_prediction(kind):
 @twin_kinds
 def test_treelite_predicts_what_we_do(kind):
     X, y, new = with_gaps(kind)
+    X, new = X.round(1), new.round(1)  # so that values lie in the very middle of gaps
     forest, treelite = make(kind).fit(X, y), import_tool("treelite")
     found = treelite.gtil.predict(treelite.sklearn.import_model(forest), new)
     assert_allclose(found.squeeze(), answer(forest, new))

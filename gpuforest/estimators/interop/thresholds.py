@@ -14,12 +14,14 @@ def float32_thresholds(tree: Trees, node_weights: np.ndarray, random_cuts: bool)
 
     All values that round to the same float32 as the threshold must go one way. They go left, as the middle of a gap
     does: on a grid, that is the likeliest of them. A random cut knows no grid, and stays where it is.
+    No threshold is lowered, because treelite compares float64 features as they are.
     """
     exact = tree.threshold
     with np.errstate(over="ignore"):
         nearest = exact.astype(np.float32)
     is_between_float32s = exact.view(np.uint64) & _LOW_BITS == 0  # so it came from such features, and parts them
-    thresholds = np.where(random_cuts | is_between_float32s | np.isinf(nearest), exact, nearest)
+    is_kept = random_cuts | is_between_float32s | np.isinf(nearest)
+    thresholds = np.where(is_kept, exact, np.maximum(exact, nearest))
     _refuse_merged_splits(tree, thresholds, node_weights)
     return thresholds
 
