@@ -13,6 +13,7 @@ from gpuforest.engine.arrays import like, to_host
 from gpuforest.engine.reading import in_bag_rows
 from gpuforest.estimators import internals
 from gpuforest.estimators.bases.response_forest import ResponseForest
+from gpuforest.estimators.checks.training_rows import are_training_rows
 from gpuforest.estimators.options import Floats
 
 _BLOCK_CELLS = 2**22
@@ -77,6 +78,8 @@ class OutOfBagRegressor:
             raise ValueError("Out-of-bag intervals need a forest with one output.")
         if X.shape[0] != forest.n_rows:
             raise ValueError(f"The forest was fitted on {forest.n_rows} rows, but X_train has {X.shape[0]}.")
+        if not are_training_rows(forest, X):
+            raise ValueError("X_train is not the table that the forest was fitted on, with its rows in the same order.")
         absent = ~in_bag_rows(forest).T
         used = absent.any(axis=1) & forest.row_weight.any(axis=0)
         if not used.any():

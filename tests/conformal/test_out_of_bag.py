@@ -28,12 +28,13 @@ def test_new_rows_are_covered():
 @pytest.mark.parametrize(
     ("forest", "y", "rows", "message"),
     [
-        (RandomForestRegressor(3, bootstrap=False), Y, 50, "bootstrap=True"),
-        (RandomForestRegressor(3), Y, 40, "fitted on 50 rows"),
-        (RandomForestRegressor(3), X, 50, "one output"),
-        (RandomForestClassifier(3), Y > 0, 50, "forest of responses"),
+        (RandomForestRegressor(3, bootstrap=False), Y, X[:50], "bootstrap=True"),
+        (RandomForestRegressor(3), Y, X[:40], "fitted on 50 rows"),
+        (RandomForestRegressor(3), Y, X[49::-1], "in the same order"),
+        (RandomForestRegressor(3), X, X[:50], "one output"),
+        (RandomForestClassifier(3), Y > 0, X[:50], "forest of responses"),
     ],
 )
-def test_an_unsuitable_forest_is_refused(forest, y, rows, message):
+def test_an_unsuitable_forest_or_table_is_refused(forest, y, rows, message):
     with pytest.raises((ValueError, TypeError), match=message):
-        OutOfBagRegressor(forest.fit(X[:50], y[:50])).calibrate(X[:rows])
+        OutOfBagRegressor(forest.fit(X[:50], y[:50])).calibrate(rows)
