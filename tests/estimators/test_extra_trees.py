@@ -11,6 +11,7 @@ import gpuforest
 from gpuforest import ExtraTreesClassifier, ExtraTreesRegressor, RandomForestRegressor
 from gpuforest.conformal import ConformalRegressor
 from tests.estimators.helpers import answers, assert_same_answers, data_for, make
+from tests.estimators.test_scikit_learn_trees import with_gaps
 
 both_kinds = pytest.mark.parametrize("kind", [ExtraTreesRegressor, ExtraTreesClassifier])
 
@@ -41,8 +42,9 @@ def test_trees_are_distributed_as_scikit_learns(settings):
 
 @both_kinds
 def test_they_are_scikit_learns_classes_and_can_be_saved_and_copied(kind, tmp_path):
-    X, y = data_for(kind)
+    X, y, _ = with_gaps(kind)
     forest = make(kind).fit(X, y)
+    assert any(np.isinf(own.tree_.threshold).any() for own in forest)  # where only NaN goes right
     forest.save(tmp_path / "forest.gpf")
     loaded, plain = gpuforest.load(tmp_path / "forest.gpf"), forest.to_sklearn()
     assert (type(loaded), type(plain)) == (kind, getattr(ensemble, kind.__name__))
