@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import percentileofscore
 from sklearn import ensemble
+from sklearn.metrics import r2_score
 from sklearn.utils.estimator_checks import check_estimator
 
 import gpuforest
@@ -74,6 +75,14 @@ def test_a_leaf_keeps_a_fair_sample_of_its_draws(most, kept):
     assert_allclose(forest.quantile_ranks(np.zeros((5, 1)), np.arange(5), "weak"), [0.2, 0.4, 0.6, 0.8, 1], atol=0.05)
     # The least of k different numbers from 0 to 4 is (5 - k) / (k + 1) on average.
     assert forest.predict([[0]], 0, aggregate_leaves_first=False) == pytest.approx((5 - kept) / (kept + 1), abs=0.15)
+
+
+@pytest.mark.parametrize("unit", [1, 2.0**-700])
+def test_the_score_weighs_outputs_by_their_variance_in_any_unit(unit):
+    y, weights = np.column_stack([Y, 9 * X[:, 1]]), np.arange(80)
+    forest = fitted(y * unit)
+    expected = r2_score(y, forest.predict(X) / unit, sample_weight=weights, multioutput="variance_weighted")
+    assert forest.score(X, y * unit, sample_weight=weights) == pytest.approx(expected)
 
 
 def test_shapes_and_saving(tmp_path):

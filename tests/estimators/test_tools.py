@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from sklearn.base import is_classifier
 from sklearn.tree import plot_tree
 
-from gpuforest import RandomForestRegressor
+from gpuforest import RandomForestQuantileRegressor, RandomForestRegressor
 from tests.estimators.helpers import data_for, make, one_tree, twin_kinds
 from tests.estimators.test_scikit_learn_trees import answer, with_gaps
 from tests.support.tools import import_tool
@@ -50,9 +50,10 @@ def test_a_tree_is_plotted():
     assert texts[0] == "dose <= 1.5\nsquared_error = 25.0\nsamples = 2\nvalue = 15.0"
 
 
-def test_forestci_finds_the_variance_from_our_bags():
-    forestci, (X, y) = import_tool("forestci"), data_for(RandomForestRegressor)
-    forest = make(RandomForestRegressor, n_estimators=800, min_samples_leaf=5).fit(X, y)
+@pytest.mark.parametrize("kind", [RandomForestRegressor, RandomForestQuantileRegressor])
+def test_forestci_finds_the_variance_from_our_bags(kind):
+    forestci, (X, y) = import_tool("forestci"), data_for(kind)
+    forest = make(kind, n_estimators=800, min_samples_leaf=5).fit(X, y)
     bags = np.column_stack([np.bincount(bag, minlength=80) for bag in forest.estimators_samples_])
     assert_allclose(forestci.calc_inbag(80, forest), bags)
     for calibrate in False, True:

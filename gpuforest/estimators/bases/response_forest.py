@@ -18,12 +18,14 @@ from gpuforest.estimators.glossary import documented
 from gpuforest.estimators.options import Floats
 
 
-def r_squared(truth: np.ndarray, predicted: np.ndarray, weights: Any = None) -> float:
+def r_squared(truth: np.ndarray, predicted: np.ndarray, weights: Any = None, by_variance: bool = False) -> float:
     """In units that keep the squares of tiny responses from vanishing, and those of huge ones finite."""
     truth, predicted = truth.reshape(len(truth), -1), predicted.reshape(len(predicted), -1)
-    exponent = -binary_exponent(truth, axis=0) if truth.shape == predicted.shape else 0
+    exponent = -binary_exponent(truth, axis=None if by_variance else 0) if truth.shape == predicted.shape else 0
     weights = None if weights is None else in_safe_units(np.asarray(check_weights(weights, len(truth))))
-    return float(r2_score(np.ldexp(truth, exponent), np.ldexp(predicted, exponent), sample_weight=weights))
+    scaled = np.ldexp(truth, exponent), np.ldexp(predicted, exponent)
+    averaging = "variance_weighted" if by_variance else "uniform_average"
+    return float(r2_score(*scaled, sample_weight=weights, multioutput=averaging))
 
 
 @documented

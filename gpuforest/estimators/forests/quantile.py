@@ -10,7 +10,7 @@ from typing import Any, Literal, Self, get_args
 
 import numpy as np
 from sklearn.base import RegressorMixin
-from sklearn.metrics import r2_score
+from sklearn.ensemble._forest import ForestRegressor
 
 from gpuforest.docstrings import Glossary
 from gpuforest.engine import leaf_samples
@@ -19,6 +19,7 @@ from gpuforest.engine.jobs import Recipe
 from gpuforest.engine.leaf_samples import LeafSamples, Statistic
 from gpuforest.engine.reading import in_bag_rows
 from gpuforest.estimators.bases.regression_forest import RegressionForest
+from gpuforest.estimators.bases.response_forest import r_squared
 from gpuforest.estimators.checks import parameters
 from gpuforest.estimators.checks.inputs import check_responses
 from gpuforest.estimators.checks.training_rows import are_training_rows
@@ -247,7 +248,7 @@ class RandomForestQuantileRegressor(RegressorMixin, RegressionForest):
             1 at best. Several outputs count by their variance.
         """
         predicted = to_host(self.predict(X, quantiles))
-        return r2_score(to_host(y), predicted, sample_weight=to_host(sample_weight), multioutput="variance_weighted")
+        return r_squared(check_responses(y, len(predicted)), predicted, sample_weight, by_variance=True)
 
     def _leaf_samples(self, equal_leaves: bool, pooled: bool) -> LeafSamples:
         return LeafSamples(self._forest, self._responses, self._most_per_leaf(), equal_leaves, by_leaf=not pooled)
@@ -279,6 +280,11 @@ class RandomForestQuantileRegressor(RegressorMixin, RegressionForest):
         if n_unanswered := in_bag.all(axis=0).sum():
             warnings.warn(f"{n_unanswered} rows are in every tree's sample, so their answers are NaN.", stacklevel=3)
         return in_bag
+
+
+# forestci finds no bootstrap samples in any other class, and returns variances of 0. A subclass of
+# RandomForestRegressor would not do: shap and partial_dependence would take its trees' means for its predictions.
+ForestRegressor.register(RandomForestQuantileRegressor)
 
 
 def _checked_levels(name: str, given: Any) -> np.ndarray | None:
