@@ -37,10 +37,10 @@ class Glossary:
         summary, *rest = _HEADING.split(text)
         sections = {"Parameters": ""} | dict(zip(rest[::2], rest[1::2], strict=True))
         known = self.entries | _entries(sections["Parameters"])
-        described = (one for one in signature.parameters.values() if one.name in known)
-        sections["Parameters"] = "\n".join(_with_default(known[one.name], one) for one in described)
+        described = (parameter for parameter in signature.parameters.values() if parameter.name in known)
+        sections["Parameters"] = "\n".join(_with_default(known[parameter.name], parameter) for parameter in described)
         attributes = _entries(sections.get("Attributes", "")).items()
-        sections["Attributes"] = "\n".join(self.entries[name] if own == name else own for name, own in attributes)
+        sections["Attributes"] = "\n".join(self.entries[name] if entry == name else entry for name, entry in attributes)
         parts = (f"{name}\n{'-' * len(name)}\n{body.strip()}" for name, body in sections.items() if body)
         return "\n\n".join([summary.strip(), *parts])
 

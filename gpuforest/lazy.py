@@ -10,7 +10,7 @@ def export_lazily(
     package: str, names: dict[str, list[str]]
 ) -> tuple[Callable[[str], Any], Callable[[], list[str]], list[str]]:
     """The package's `__getattr__`, `__dir__` and `__all__`. `names` lists them by module; under "" are subpackages."""
-    homes = {name: module for module, own in names.items() for name in own}
+    homes = {name: module for module, exported in names.items() for name in exported}
 
     def find(name: str) -> Any:
         if name not in homes:

@@ -52,9 +52,9 @@ def conformal_cutoff(scores: np.ndarray, alpha: float) -> Any:
     return np.partition(scores, rank - 1, axis=0)[rank - 1]
 
 
-def warn_too_few_rows(alpha: float, found: str, consequence: str) -> None:
+def warn_too_few_rows(alpha: float, available: str, consequence: str) -> None:
     warnings.warn(
-        f"alpha={alpha} needs at least {minimum_calibration_size(alpha)} calibration rows, but {found}, "
+        f"alpha={alpha} needs at least {minimum_calibration_size(alpha)} calibration rows, but {available}, "
         f"so {consequence}. Calibrate on more rows, or raise alpha.",
         CalibrationWarning,
         stacklevel=3,

@@ -80,11 +80,11 @@ class OutOfBagRegressor:
             raise ValueError(f"The forest was fitted on {forest.n_rows} rows, but X_train has {X.shape[0]}.")
         if not are_training_rows(forest, X):
             raise ValueError("X_train is not the table that the forest was fitted on, with its rows in the same order.")
-        absent = ~in_bag_rows(forest).T
-        used = absent.any(axis=1) & forest.row_weight.any(axis=0)
+        is_out_of_bag = ~in_bag_rows(forest).T
+        used = is_out_of_bag.any(axis=1) & forest.row_weight.any(axis=0)
         if not used.any():
             raise ValueError("Out-of-bag intervals need trees that lack some training rows. Fit with bootstrap=True.")
-        shares = absent / absent.sum(axis=1, keepdims=True).clip(1)
+        shares = is_out_of_bag / is_out_of_bag.sum(axis=1, keepdims=True).clip(1)
         predicted = np.concatenate([(values * shares[rows]).sum(axis=1) for rows, values in self._by_tree(X)])
         truth = internals.training_responses(self.forest)[:, 0]
         self._shares, self.errors_ = shares[used], np.abs(truth - predicted)[used]

@@ -12,7 +12,7 @@ def set_cutoffs(probabilities: np.ndarray, true_columns: np.ndarray, alpha: floa
         probabilities.shape[1],
     )
     if score == "mondrian":
-        return np.array([conformal_cutoff(scores[true_columns == own], alpha) for own in range(n_classes)])
+        return np.array([conformal_cutoff(scores[true_columns == column], alpha) for column in range(n_classes)])
     return np.full(n_classes, conformal_cutoff(scores, alpha))
 
 

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 Fitted = TypeVar("Fitted", bound=Estimator)
 
 _TASKS_PER_THREAD = 4  # a slow or lost worker then holds up a small part of the forest
-_TASK_CELLS = (2**12, 2**25)  # the most is about what fills a GPU
+_TASK_CELLS = (2**12, 2**25)  # the least and the most; the latter about fills a GPU
 _unpacking = Lock()
 
 
@@ -88,7 +88,7 @@ class _Shipment:
 
 
 def _with_tables(jobs: Sequence[Job], convert: Callable[[Table], Table]) -> list[Job]:
-    """Jobs that shared a table still do."""
+    """The jobs with their tables converted. Jobs that shared a table still share one."""
     tables = {id(job.table): job.table for job in jobs}
     converted = {number: convert(table) for number, table in tables.items()}
     return [job._replace(table=converted[id(job.table)]) for job in jobs]
@@ -97,10 +97,10 @@ def _with_tables(jobs: Sequence[Job], convert: Callable[[Table], Table]) -> list
 def _pack(table: Table) -> Table:
     """Leave out what a worker can restore or will not read."""
     with np.errstate(over="ignore"):
-        short = table.levels.astype(np.float32)
+        narrowed = table.levels.astype(np.float32)
     return table._replace(
         codes=None if len(table.codes_by_row) else table.codes,
-        levels=short if np.array_equal(short, table.levels, equal_nan=True) else table.levels,
+        levels=narrowed if np.array_equal(narrowed, table.levels, equal_nan=True) else table.levels,
         values=without_unread_columns(table),
     )
 
@@ -143,10 +143,10 @@ def _grow_task(shipment: _Shipment, task: _Task, threads: int) -> list[tuple[Par
 
 
 def _jobs_of(task: _Task, jobs: Sequence[Job]) -> list[Job]:
-    own = []
+    task_jobs = []
     for part, values in zip(*task, strict=True):
         job = part.cut_from(jobs)
         if values is not None:
             job = job._replace(channels=job.channels._replace(values=values, n_whitened=0))
-        own.append(job)
-    return own
+        task_jobs.append(job)
+    return task_jobs

@@ -40,11 +40,11 @@ def on_same_version(target: str | None = None) -> Callable[..., Any]:
         except ImportError as error:
             raise refusal(f"cannot import gpuforest ({error})") from None
         try:
-            found = package.distributed.version.source_digest()
+            digest = package.distributed.version.source_digest()
         except AttributeError:
-            found = "unknown"
-        if found != expected:
-            raise refusal(f"has another version of gpuforest: its source is {found}, and the caller's {expected}")
+            digest = "unknown"
+        if digest != expected:
+            raise refusal(f"has another version of gpuforest: its source is {digest}, and the caller's {expected}")
         return resolve_name(target)(*arguments) if target else None
 
     return gpuforest_task

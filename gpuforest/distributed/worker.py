@@ -26,7 +26,7 @@ def run_job(parcel: memoryview, job: bytes, n_jobs: int) -> list[memoryview]:
 
 
 def _limit_libraries(threads: int) -> None:
-    """Never lifted, since it holds for the process and other jobs may be running."""
+    """Cap the threads of BLAS and the like. The cap stays, as it is process-wide and other jobs may be running."""
     with _limiting:
         for library in ThreadpoolController().lib_controllers:
             if hasattr(library, "clear_controlling_thread"):  # threadpoolctl 3.8 heeds only the first thread to ask

@@ -112,7 +112,7 @@ def silhouettes(
         raise ValueError("rows chooses among the training samples, so give either it or X.")
     X_train, host = check_training_samples(forest, X_train), choose_device("cpu")
     chosen = slice(None) if rows is None else np.atleast_1d(rows)
-    samples, selves = X_train[chosen] if X is None else check_samples(forest, X), np.arange(len(X_train))[chosen]
+    samples, sample_rows = X_train[chosen] if X is None else check_samples(forest, X), np.arange(len(X_train))[chosen]
     prepare = _preparation(X_train[used_rows(forest)], scale)
     training = prepare(X_train)
     if training.shape[1] < 2 and distance != "euclidean":  # one feature has no correlation or angle
@@ -126,7 +126,7 @@ def silhouettes(
         if not duplicates:
             mates.data[:] = 1
         if X is None:
-            mates.data[mates.indices == np.repeat(selves[start : start + size], np.diff(mates.indptr))] = 0
+            mates.data[mates.indices == np.repeat(sample_rows[start : start + size], np.diff(mates.indptr))] = 0
         sums = measure.sums(mates, prepare(dense_block(block, host)))
         scores[start : start + size] = _score(*sums, mates.sum(axis=1))
     return scores
@@ -183,6 +183,8 @@ def _gather(forest: Any, parts: list[Part], read: Callable[[Part], sparse.csr_ma
         return sparse.csr_array(read(parts[0]))
     pieces = []
     for part in parts:
-        own, shape = read(part), (len(part.rows), len(used_rows(forest)))
-        pieces.append(sparse.csr_array((own.data, training_rows(forest, part)[own.indices], own.indptr), shape=shape))
+        matrix, shape = read(part), (len(part.rows), len(used_rows(forest)))
+        pieces.append(
+            sparse.csr_array((matrix.data, training_rows(forest, part)[matrix.indices], matrix.indptr), shape=shape)
+        )
     return sparse.vstack(pieces, format="csr")[np.argsort(np.concatenate([part.rows for part in parts]))]

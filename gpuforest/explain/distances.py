@@ -60,9 +60,9 @@ class Euclidean:
         # Samples that have few mates in common are cheaper one by one. A root costs about 50 products.
         if len(columns) ** 2 * (n_features + 50 + n_samples) <= (sizes @ sizes) * (n_features + 50):
             return self._dense_sums(columns, mates[:, columns].toarray(), self._extended(X))
-        own_columns, own_weights = (np.split(part, mates.indptr[1:-1]) for part in (mates.indices, mates.data))
-        clusters = zip(own_columns, own_weights, self._extended(X), strict=True)
-        within, towards = np.hstack([self._dense_sums(own, m[None], x[None]) for own, m, x in clusters])
+        mate_rows, mate_weights = (np.split(part, mates.indptr[1:-1]) for part in (mates.indices, mates.data))
+        clusters = zip(mate_rows, mate_weights, self._extended(X), strict=True)
+        within, towards = np.hstack([self._dense_sums(rows, m[None], x[None]) for rows, m, x in clusters])
         return within, towards
 
     def _dense_sums(

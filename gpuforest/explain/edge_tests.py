@@ -83,7 +83,7 @@ def edge_test(
 
 
 def _frequent_edges(counts: sparse.csr_array, least: float) -> tuple[np.ndarray, np.ndarray]:
-    """The choice ignores the groups, so it leaves the p-values valid."""
+    """The keys and counts of the edges that are taken often. This ignores the groups, so the p-values stay valid."""
     keys, columns = np.unique(counts.indices, return_inverse=True)
     compact = sparse.csr_array((counts.data, columns, counts.indptr), shape=(counts.shape[0], len(keys)))
     kept = np.flatnonzero(compact.sum(axis=0) >= least * counts.shape[0])

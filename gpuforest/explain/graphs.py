@@ -48,11 +48,11 @@ def forest_graph(
     >>> list(forest_graph(forest, [[1, 0]], names=["TP53", "KRAS"]).edges(data="count"))
     [('TP53', 'KRAS', 5)]
     """
-    labels, found = np.array(feature_names(forest, names), object), edge_counts(forest, X)
-    nodes, edges = np.flatnonzero(found.visits), found.counts.tocoo()
-    counts = edges.data / found.n_samples if parameters.choice("average", average, (True, False)) else edges.data
-    graph = _graph(labels[nodes], found.levels[nodes], labels[edges.row], labels[edges.col], counts)
-    graph.graph.update(n_samples=found.n_samples, average=bool(average))
+    labels, counted = np.array(feature_names(forest, names), object), edge_counts(forest, X)
+    nodes, edges = np.flatnonzero(counted.visits), counted.counts.tocoo()
+    counts = edges.data / counted.n_samples if parameters.choice("average", average, (True, False)) else edges.data
+    graph = _graph(labels[nodes], counted.levels[nodes], labels[edges.row], labels[edges.col], counts)
+    graph.graph.update(n_samples=counted.n_samples, average=bool(average))
     return graph
 
 

@@ -59,8 +59,8 @@ def training_parts(forest: Any) -> list[tuple[Any, np.ndarray]]:
     classifier = classifier_of(forest)
     codes = internals.training_responses(classifier)[:, 0]
     return [(classifier, np.arange(len(used)))] + [
-        (internals.with_device_of(forest, forest.regressors_[own]), np.flatnonzero(used & (codes == code)))
-        for code, own in enumerate(classifier.classes_)
+        (internals.with_device_of(forest, forest.regressors_[position]), np.flatnonzero(used & (codes == code)))
+        for code, position in enumerate(classifier.classes_)
     ]
 
 

@@ -15,18 +15,18 @@ _MOST_LEVELS = 100
 
 
 def category_columns(text: pd.DataFrame) -> list[str]:
-    """Those whose values are shared by many samples, unlike ids and remarks."""
+    """The columns whose values are shared by many samples, unlike ids and remarks."""
     values = {name: text_or_nan(text[name]).dropna().map(without_slips) for name in text}
-    return [name for name, own in values.items() if 1 < own.nunique() <= min(max(2, len(own) / 2), _MOST_LEVELS)]
+    return [name for name, cells in values.items() if 1 < cells.nunique() <= min(max(2, len(cells) / 2), _MOST_LEVELS)]
 
 
 def indicators(grid: Grid, lines: pd.Index, columns: list[str], wanted: Collection[str] | None) -> pd.DataFrame:
-    """For every value of `columns`, or else for the `wanted` ones. A value counts in either case.
+    """A 0/1 feature for every value of `columns`, or else the `wanted` features. Values are matched ignoring case.
 
     A sample without a value is NaN throughout, and one with a value that is not wanted is 0.
     """
     levels: dict[str, dict[str, str]] = defaultdict(dict)  # by column: each feature's value
-    for feature in sorted(own for own in wanted or () if "=" in own):
+    for feature in sorted(key for key in wanted or () if "=" in key):
         name, _, value = feature.partition("=")
         if column := find_name(grid.names, name):
             levels[column][feature] = value

@@ -28,7 +28,7 @@ from gpuforest.io.matching.samples import GDSC_PREFIX, KnownSamples, count_known
 
 _MOST_QUANTITIES = 8  # that STAR, RSEM, Salmon or kallisto give for a gene
 _CLEAR_MAJORITY = 10  # a few cell lines are named like genes
-_MOST_CLINICAL_NUMBERS = 50  # beside more columns of numbers, text is annotation
+_MOST_CLINICAL_NUMBERS = 50  # in a table with more columns of numbers, text is taken for annotation
 
 
 def features_in(grid: Grid, known: KnownSamples, genes: Collection[str] | None, is_further: bool) -> pd.DataFrame:
@@ -60,8 +60,8 @@ def features_in(grid: Grid, known: KnownSamples, genes: Collection[str] | None, 
     names = _choose_genes(axes, axes.columns, in_header, genes, "header row")
     check_replicate_labels(axes.columns, names, "gene")
     values, text = axes.numbers(ids.index, names.index), axes.rows.loc[ids.index].drop(columns=ids.name)
-    is_own_table = axes.columns.empty or (is_further and len(axes.columns) <= _MOST_CLINICAL_NUMBERS)
-    categories = known.options.pick_all("categories", text) or (category_columns(text) if is_own_table else [])
+    may_have_categories = axes.columns.empty or (is_further and len(axes.columns) <= _MOST_CLINICAL_NUMBERS)
+    categories = known.options.pick_all("categories", text) or (category_columns(text) if may_have_categories else [])
     levels = indicators(grid, ids.index, categories, genes)
     axes.leave_out_text([ids.name, *levels.attrs["columns"]], is_checked=genes is None)
     if not levels.empty:
@@ -83,7 +83,7 @@ def _find(axes: Axes, labels: pd.DataFrame, genes: Collection[str]) -> pd.Series
 
 
 def _lacks_header(axes: Axes, genes: Collection[str] | None) -> bool:
-    """As HTSeq's counts do. The first gene's would pass for the ids of samples."""
+    """Whether the first line is already a gene's, as in HTSeq's files. Its counts would pass for sample ids."""
     first, *others = axes.grid.names
     is_gene = ENSEMBL_ID.fullmatch(first) or first in (genes or ())
     return all(map(is_number, others)) and bool(is_gene or axes.rows.iloc[-1, 0].startswith("__"))
@@ -130,7 +130,7 @@ def _has_samples_as_columns(axes: Axes, in_header: pd.Series | None, in_rows: pd
 
 
 def _choose_genes(
-    axes: Axes, labels: pd.DataFrame, found: pd.Series | None, wanted: Collection[str] | None, where: str
+    axes: Axes, labels: pd.DataFrame, matched: pd.Series | None, wanted: Collection[str] | None, where: str
 ) -> pd.Series:
     source, options = axes.grid.source, axes.known.options
     if labels.empty:
@@ -139,11 +139,11 @@ def _choose_genes(
     name = symbol_column(labels) if named is None else named
     shown = f"the {where} {name!r}" if name else f"the first {where}"
     shown = "the header" if labels is axes.columns and labels.shape[1] == 1 else shown
-    if found is not None and wanted is not None:
-        lacks_such = any(map(READS_AS_DATE.match, set(wanted).difference(found)))
-        refuse_dates(labels[name], None if lacks_such else found[found.duplicated()], source)
-        note(source, f"found {found.nunique():,} of the {count(len(wanted), 'wanted feature')}, by {shown}")
-        return found
+    if matched is not None and wanted is not None:
+        lacks_date_like_genes = any(map(READS_AS_DATE.match, set(wanted).difference(matched)))
+        refuse_dates(labels[name], None if lacks_date_like_genes else matched[matched.duplicated()], source)
+        note(source, f"found {matched.nunique():,} of the {count(len(wanted), 'wanted feature')}, by {shown}")
+        return matched
     names = name_genes(labels[name], options.gene_map)
     is_sheet = axes.grid.lines.name == "row"  # in a text file, `2-Sep` serves as a name
     refuse_dates(labels[name], None if is_sheet else names[names.duplicated()], source)

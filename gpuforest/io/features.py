@@ -61,10 +61,10 @@ def open_features(paths: FilePaths, known: KnownSamples, genes: Collection[str] 
     paths = as_paths(paths)
     wanted = [None] * len(paths) if genes is None else features_by_table([*map(str, genes)], [*map(str, paths)])
     opened = []
-    for path, own in zip(paths, wanted, strict=True):
-        grid = open_grid(path, known.options, partial(holds_features, known=known, genes=own))
+    for path, table_genes in zip(paths, wanted, strict=True):
+        grid = open_grid(path, known.options, partial(holds_features, known=known, genes=table_genes))
         is_joined = genes is not None and max(map(table_number, grid.names)) > 1  # as `join_features` names them
-        opened.append(OpenedTable(grid, {gene: gene for gene in genes or ()} if is_joined else own))
+        opened.append(OpenedTable(grid, {gene: gene for gene in genes or ()} if is_joined else table_genes))
     return opened
 
 

@@ -98,7 +98,8 @@ def read_gene_map(path: FilePath, *, options: ReadOptions | None = None) -> pd.S
     table = open_grid(path, options).text_table()
     symbol = symbol_column(table)
     groups = [
-        [name for name in table if re.fullmatch(own, plain_name(name))] for own in (*_NAME_COLUMNS, _ALIAS_COLUMNS)
+        [name for name in table if re.fullmatch(pattern, plain_name(name))]
+        for pattern in (*_NAME_COLUMNS, _ALIAS_COLUMNS)
     ]
     if table.shape[1] <= 3:
         groups[0] = [name for name in table if name not in groups[1] + groups[2]]
@@ -108,13 +109,13 @@ def read_gene_map(path: FilePath, *, options: ReadOptions | None = None) -> pd.S
     symbols = text_or_nan(table[symbol]).dropna()
     symbols = symbols[~symbols.str.contains(_SEVERAL) & (symbols != "---")].astype(object)
 
-    found: list[pd.DataFrame] = []
+    pieces: list[pd.DataFrame] = []
     for rank, group in enumerate([[symbol], *groups]):
         for column in group:
             names = text_or_nan(table.loc[symbols.index, column]).astype(object).dropna().map(_SEVERAL.split).explode()
             names = names.map(lambda name: spellings_of(name)[-1])
-            found.append(pd.DataFrame({"name": names, "symbol": symbols.reindex(names.index), "rank": rank}))
-    pairs = pd.concat(found, ignore_index=True).drop_duplicates(["name", "symbol"])
+            pieces.append(pd.DataFrame({"name": names, "symbol": symbols.reindex(names.index), "rank": rank}))
+    pairs = pd.concat(pieces, ignore_index=True).drop_duplicates(["name", "symbol"])
     pairs = pairs[pairs["rank"] == pairs.groupby("name")["rank"].transform("min")]
     note(table.attrs["source"], f"{count(symbols.nunique(), 'symbol')} in {symbol!r}, also known by {name_some(used)}")
     return pairs.drop_duplicates("name", keep=False).set_index("name")["symbol"]

@@ -39,7 +39,7 @@ def without_tied_samples(features: pd.DataFrame, screens: Sequence[Any], id_map:
 
 def table_number(feature: object) -> int:
     """Which of the joined tables a feature is from, counting from 1."""
-    return int(found["number"]) if (found := _FROM_FURTHER_TABLE.fullmatch(str(feature))) else 1
+    return int(match["number"]) if (match := _FROM_FURTHER_TABLE.fullmatch(str(feature))) else 1
 
 
 def named_as(table: pd.DataFrame, features: Collection[str]) -> pd.DataFrame:
@@ -47,7 +47,7 @@ def named_as(table: pd.DataFrame, features: Collection[str]) -> pd.DataFrame:
 
     def places(names: Collection[object]) -> dict[tuple[Any, ...], object]:
         parts = ((name, _FROM_FURTHER_TABLE.fullmatch(str(name))) for name in names)
-        return {found.group("name", "number"): name for name, found in parts if found}
+        return {match.group("name", "number"): name for name, match in parts if match}
 
     wanted = places(features)
     given = places(getattr(table, "columns", ())) if wanted else {}
@@ -125,17 +125,19 @@ def features_by_table(features: Collection[str], sources: Sequence[str]) -> list
     A table stands for the one of fitting that had its name, or else its place. That matters only for names that
     were in several tables, such as a gene with both expression and mutations.
     """
-    parts = {own: found for own in features if (found := _FROM_FURTHER_TABLE.fullmatch(own))}
-    names = {own: parts[own]["name"] if own in parts else own for own in features}
-    uses, numbers = Counter(names.values()), {found["stem"]: int(found["number"]) for found in parts.values()}
+    parts = {feature: match for feature in features if (match := _FROM_FURTHER_TABLE.fullmatch(feature))}
+    names = {feature: parts[feature]["name"] if feature in parts else feature for feature in features}
+    uses, numbers = Counter(names.values()), {part["stem"]: int(part["number"]) for part in parts.values()}
     stems = list(map(stem_of, sources))
     named = [numbers.get(stem) if stems.count(stem) == 1 else None for stem in stems]
     free = (number for number in range(1, 2 * len(sources) + 1) if number not in named)
-    tables = {own: table_number(own) for own in features}
-    alike = {tables[own] for own, name in names.items() if uses[name] > 1}  # their features must come from their table
+    tables = {feature: table_number(feature) for feature in features}
+    alike = {
+        tables[feature] for feature, name in names.items() if uses[name] > 1
+    }  # their features must come from their table
     return [
-        {name: own for own, name in names.items() if tables[own] == number or tables[own] not in alike}
-        for number in (own or next(free) for own in named)
+        {name: feature for feature, name in names.items() if tables[feature] == number or tables[feature] not in alike}
+        for number in (by_name or next(free) for by_name in named)
     ]
 
 
@@ -163,33 +165,42 @@ def join_responses(tables: Sequence[pd.DataFrame | DoseResponses]) -> pd.DataFra
     """
     if len(tables) == 1:
         return tables[0]
-    screens: list[Any] = [own if isinstance(own, DoseResponses) else numeric_table(own, "screen") for own in tables]
-    curves = [own for own in screens if isinstance(own, DoseResponses)]
-    sources = [own.source if isinstance(own, DoseResponses) else source_of(own) for own in screens]
+    screens: list[Any] = [
+        table if isinstance(table, DoseResponses) else numeric_table(table, "screen") for table in tables
+    ]
+    curves = [screen for screen in screens if isinstance(screen, DoseResponses)]
+    sources = [screen.source if isinstance(screen, DoseResponses) else source_of(screen) for screen in screens]
     if 0 < len(curves) < len(screens):
         raise TableError(f"{curves[0].source} has several doses for each drug, and another table of responses has not.")
     stems = list(map(stem_of, sources))
     stems = stems if len(set(stems)) == len(stems) else [f"screen{number + 1}" for number in range(len(stems))]
     by_screen = [compounds_of(screen) for screen in screens]
-    uses = Counter(drug.casefold() for own in by_screen for drug in own)
+    uses = Counter(drug.casefold() for drugs in by_screen for drug in drugs)
     spellings: dict[str, str] = {}
     compounds: dict[str, str] = {}
     renamings = []
-    for stem, own in zip(stems, by_screen, strict=True):
-        renamings.append({drug: f"{drug}_{stem}" if uses[drug.casefold()] > 1 else drug for drug in own})
-        compounds |= {renamings[-1][drug]: spellings.setdefault(name.casefold(), name) for drug, name in own.items()}
+    for stem, compound_of in zip(stems, by_screen, strict=True):
+        renamings.append({drug: f"{drug}_{stem}" if uses[drug.casefold()] > 1 else drug for drug in compound_of})
+        compounds |= {
+            renamings[-1][drug]: spellings.setdefault(name.casefold(), name) for drug, name in compound_of.items()
+        }
     source = " + ".join(sources)
     if shared := sum(times > 1 for times in uses.values()):
         note(source, f"{count(shared, 'drug')} in several screens, kept apart by the ending _{stems[0]} and the like")
     if curves:
         parts = [
-            own.points.assign(drug=own.points["drug"].map(new)) for own, new in zip(curves, renamings, strict=True)
+            screen.points.assign(drug=screen.points["drug"].map(renaming))
+            for screen, renaming in zip(curves, renamings, strict=True)
         ]
         joined = pd.concat(parts, ignore_index=True)
     else:
-        joined = pd.concat([own.rename(columns=new) for own, new in zip(screens, renamings, strict=True)], axis=1)
-    limits = pd.concat([limits_of(own).rename(new) for own, new in zip(screens, renamings, strict=True)])
-    known = {kind: own.dropna().to_dict() for kind, own in limits.items()}
-    places = {drug: number for number, new in enumerate(renamings) for drug in new.values()}
+        joined = pd.concat(
+            [screen.rename(columns=renaming) for screen, renaming in zip(screens, renamings, strict=True)], axis=1
+        )
+    limits = pd.concat(
+        [limits_of(screen).rename(renaming) for screen, renaming in zip(screens, renamings, strict=True)]
+    )
+    known = {kind: by_drug.dropna().to_dict() for kind, by_drug in limits.items()}
+    places = {drug: number for number, renaming in enumerate(renamings) for drug in renaming.values()}
     joined.attrs = {"source": source, "compounds": compounds, "limits": known, "screens": places}
     return DoseResponses(joined, source) if curves else joined

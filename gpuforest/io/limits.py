@@ -30,15 +30,15 @@ def split_off_bounds(values: np.ndarray, sides: np.ndarray, drugs: pd.Series, so
     note(source, f"{np.count_nonzero(sides):,} of the responses are bounds, written with < or >")
     values, strays = values.copy(), []
     for drug, rows in drugs.groupby(drugs.to_numpy()).indices.items():
-        own, written = values[rows], sides[rows]
+        responses, written = values[rows], sides[rows]
         for kind, side in ("lower_bound", -1), ("upper_bound", 1):
-            limit = _limit(side * own[written == side], side * own[written == 0])
-            is_stray = (written == side) & (side * own < limit)
-            own[is_stray] = np.nan
+            limit = _limit(side * responses[written == side], side * responses[written == 0])
+            is_stray = (written == side) & (side * responses < limit)
+            responses[is_stray] = np.nan
             strays += [drug] * is_stray.sum()
             if np.isfinite(limit):
                 limits.setdefault(kind, {})[drug] = side * limit
-        values[rows] = own
+        values[rows] = responses
     if strays:
         where = name_some(dict.fromkeys(strays), 3)
         note(source, f"left out {count(len(strays), 'bound')} of {where}, since many measured responses lie beyond")
@@ -46,7 +46,7 @@ def split_off_bounds(values: np.ndarray, sides: np.ndarray, drugs: pd.Series, so
 
 
 def _limit(bounds: np.ndarray, measured: np.ndarray) -> float:
-    """The least of the upper bounds that is no exception. All beyond a limit is lost, so one cell must not set it."""
+    """The least upper bound that few measurements exceed. All beyond a limit is lost, so one cell must not set it."""
     levels, counts = np.unique(bounds, return_counts=True)
     is_limit = (measured > levels[:, None]).sum(axis=1) <= _MOST_BEYOND_PER_BOUND * counts.cumsum()
     return float(levels[is_limit].min(initial=np.inf))

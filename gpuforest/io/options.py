@@ -64,8 +64,8 @@ class ReadOptions:
             return []
         names = list(names)
         self._offered.setdefault(kind, []).extend(names)
-        found = (wanted if wanted in names else find_name(names, wanted) for wanted in getattr(self, kind))
-        return list(filter(None, found))
+        matches = (wanted if wanted in names else find_name(names, wanted) for wanted in getattr(self, kind))
+        return list(filter(None, matches))
 
     def pick(self, kind: str, names: Iterable[str]) -> str | None:
         """The first of `pick_all`, if there is any."""

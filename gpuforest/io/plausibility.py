@@ -48,8 +48,8 @@ def response_warnings(responses: pd.DataFrame | DoseResponses, measure: str) -> 
     unlogged = {drug for drug in values if measure == "ln_ic50" and _looks_unlogged(values[drug], caps[drug])}
     if 2 * len(unlogged) >= len(values) and everything.min() >= 0:
         unlogged = set(values)
-    found = {drug: ["capped"] * bool(caps[drug]) + ["unlogged"] * (drug in unlogged) for drug in values}
-    return {drug: words for drug, words in found.items() if words}
+    doubts = {drug: ["capped"] * bool(caps[drug]) + ["unlogged"] * (drug in unlogged) for drug in values}
+    return {drug: words for drug, words in doubts.items() if words}
 
 
 def check_direction(curves: DoseResponses, measure: str) -> None:

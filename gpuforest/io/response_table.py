@@ -38,10 +38,10 @@ _SD = "(activity|viability|response)?(sd|std|stdev)"
 def responses_in(grid: Grid, measure: Measure, known: KnownSamples, column: str | None) -> pd.DataFrame | DoseResponses:
     """`column` holds a long table's responses, or is the one drug to read from a wide table."""
     if column is not None:
-        found = column if column in grid.names else find_name(grid.names, column)
-        if found is None:
+        spelled = column if column in grid.names else find_name(grid.names, column)
+        if spelled is None:
             raise TableError(f"{grid.source} has no column {column!r}. Its columns are {name_some(grid.names, 25)}.")
-        column = found
+        column = spelled
     axes = Axes(grid, known, [column] if column else ())
     if column is None and _has_drugs_as_rows(axes):
         return _read_drug_rows(axes, measure)
@@ -77,7 +77,7 @@ def _read_drug_columns(axes: Axes, measure: Measure, column: str | None) -> pd.D
 def _wide(
     values: np.ndarray, sides: np.ndarray, ids: pd.Series, drugs: pd.Series, measure: Measure, source: str
 ) -> pd.DataFrame:
-    """From drugs by samples."""
+    """A table of samples by drugs, from `values` and `sides` that are drugs by samples."""
     if not (ids.is_unique and drugs.is_unique):
         values = _ready_to_average(values, measure, source)
     values, limits = split_off_bounds(values, sides, drugs, source)
@@ -129,8 +129,8 @@ def _read_drug_rows(axes: Axes, measure: Measure) -> pd.DataFrame:
 
 def _dose_range(grid: Grid, labels: pd.DataFrame, drugs: pd.Series) -> dict[str, dict[str, float]]:
     """From the table's own columns, or else from those that the lookup tables have added to its `labels`."""
-    own = [at for at, name in enumerate(grid.names) if states_dose_range(name)]
-    return dose_range(grid.text_table(own).loc[labels.index] if own else labels, drugs)
+    range_columns = [column for column, name in enumerate(grid.names) if states_dose_range(name)]
+    return dose_range(grid.text_table(range_columns).loc[labels.index] if range_columns else labels, drugs)
 
 
 def _with_lookups(labels: pd.DataFrame, known: KnownSamples) -> pd.DataFrame:
@@ -138,7 +138,7 @@ def _with_lookups(labels: pd.DataFrame, known: KnownSamples) -> pd.DataFrame:
     source = source_of(labels)
     for path in known.options.lookups:
         grid = open_grid(path, known.options)
-        lookup = grid.text_table(at for at, name in enumerate(grid.names) if name and _is_label(grid, at))
+        lookup = grid.text_table(column for column, name in enumerate(grid.names) if name and _is_label(grid, column))
         if keys := [name for name in lookup if name in labels and ID_COLUMN.fullmatch(name)]:
             by_key = lookup.drop(columns=labels.columns.intersection(lookup.columns)).groupby(
                 whole_ids(lookup[keys[0]])

@@ -102,9 +102,9 @@ def read_screen(
     ((2, 2), (2, 1))
     """
     options = options or ReadOptions()
-    nobody = KnownSamples(None, options)
-    opened = open_features(features, nobody, genes)
-    offered = _offered_ids(opened[0].grid, nobody)
+    no_samples = KnownSamples(None, options)
+    opened = open_features(features, no_samples, genes)
+    offered = _offered_ids(opened[0].grid, no_samples)
     screens = _read_screens(responses, measure, response_column, known := KnownSamples(offered, options))
     joined = join_responses(screens)
     table = known.merge_replicates(features_of(opened, KnownSamples(samples_of(joined), options)))
@@ -115,17 +115,17 @@ def read_screen(
     return table, joined
 
 
-def _offered_ids(grid: Grid, nobody: KnownSamples) -> set[str]:
+def _offered_ids(grid: Grid, no_samples: KnownSamples) -> set[str]:
     """From both sides, since it is not yet known which has the samples."""
-    axes = Axes(grid, nobody)
+    axes = Axes(grid, no_samples)
     sides = [axes.rows, axes.columns]
-    chosen = [side[[name]] for side in sides if (name := nobody.options.pick("sample_columns", side))]
+    chosen = [side[[name]] for side in sides if (name := no_samples.options.pick("sample_columns", side))]
     return set().union(*map(offered_ids, chosen or sides))
 
 
 def _read_screens(paths: FilePaths, measure: str, column: str | None, known: KnownSamples) -> list[Responses]:
-    own = measure_named(measure)
+    known_measure = measure_named(measure)
     grids = (open_grid(path, known.options, partial(holds_numbers_of, known=known)) for path in as_paths(paths))
-    screens = [responses_in(grid, own, known, column) for grid in grids]
+    screens = [responses_in(grid, known_measure, known, column) for grid in grids]
     known.options.check_used("drug_columns")
     return screens

@@ -63,8 +63,8 @@ def read_samples(
     {'A': 'skin', 'B': 'lung'}
     """
     table = read_side_table(path, options, *_TISSUE, _PATIENT)
-    found = {"tissue": first_named(table, *_TISSUE), "patient": first_named(table, _PATIENT)}
-    columns = {fact: name for fact, name in found.items() if name}
+    candidates = {"tissue": first_named(table, *_TISSUE), "patient": first_named(table, _PATIENT)}
+    columns = {fact: name for fact, name in candidates.items() if name}
     if not columns:
         raise no_column(table, "column 'tissue' or 'patient'", "It needs at least one")
     known = KnownSamples(samples, options or ReadOptions())
@@ -140,7 +140,9 @@ def read_split(
     key = _sample_column(table, known := KnownSamples(samples, options or ReadOptions()))
     name = value_column(table, key, _SPLIT)
     spelled = text_or_nan(table[name])
-    meanings = {own: part for own in spelled.dropna().unique() for part in _PARTS if first_named([own], _PARTS[part])}
+    meanings = {
+        word: part for word in spelled.dropna().unique() for part in _PARTS if first_named([word], _PARTS[part])
+    }
     parts = spelled.map(meanings)
     refuse_cells(table, name, spelled.notna() & parts.isna(), "must be train, calibration or test")
     return _by_sample(table, key, parts.dropna().to_frame("split"), known)["split"]

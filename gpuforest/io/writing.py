@@ -79,7 +79,9 @@ def write_blocks(blocks: Iterable[pd.DataFrame], path: str | os.PathLike[str]) -
         else:
             separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
             with gzip.GzipFile("", "wb", 4, file, mtime=0) if name.endswith(".gz") else nullcontext(file) as text:
-                text.write((separator.join(text_field(own, separator) for own in first.columns) + "\n").encode())
+                text.write(
+                    (separator.join(text_field(heading, separator) for heading in first.columns) + "\n").encode()
+                )
                 for block in chain([first], blocks):
                     text.write(_delimited(block, separator))
 

@@ -35,12 +35,12 @@ def add_silhouettes(outputs: Outputs, fitted: Fitted, test: Samples, distance: s
 
 
 def add_clusters(outputs: Outputs, fitted: Fitted, test: Samples) -> None:
-    ids, (rows, homes) = fitted.training.ids, fitted.members
+    ids, (rows, draw_leaves) = fitted.training.ids, fitted.members
     if all(map(_PLAIN_INTEGER.fullmatch, ids)):
         ids = np.array(list(map(int, ids)), object)
-    draws_in = pd.Series(rows).groupby(homes).indices
+    draws_in = pd.Series(rows).groupby(draw_leaves).indices
     mates = (ids[rows[np.concatenate([draws_in[leaf] for leaf in leaves])]] for leaves in fitted.leaves(test))
-    lists = ([own.tolist()] for own in mates)
+    lists = ([cluster.tolist()] for cluster in mates)
     outputs.add_rows("ClusterAssignment", ["test_sample", "training_sample_list"], test.ids, lists)
 
 

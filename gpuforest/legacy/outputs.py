@@ -31,7 +31,9 @@ class Outputs:
     def add_columns(self, name: str, id_heading: str | None, labels: Iterable[Any], columns: dict[str, Any]) -> None:
         """Without an `id_heading`, the header is one field short."""
         header = [*columns] if id_heading is None else [id_heading, *columns]
-        self.add_rows(name, header, labels, zip(*(np.asarray(c).tolist() for c in columns.values()), strict=True))
+        self.add_rows(
+            name, header, labels, zip(*(np.asarray(column).tolist() for column in columns.values()), strict=True)
+        )
 
     def add_graph(self, name: str, text: str) -> None:
         self._texts[Path(f"{self._in_folder}{name}.dot")] = text

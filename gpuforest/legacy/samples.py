@@ -41,8 +41,8 @@ class Data:
 
 
 def read_data(config: Config) -> Data:
-    morgoth = config.tool == Tool.MORGOTH
-    conformal = config.flag("conformal_prediction") if morgoth else config.tool == Tool.CONFORMAL_SAURON
+    is_morgoth = config.tool == Tool.MORGOTH
+    conformal = config.flag("conformal_prediction") if is_morgoth else config.tool == Tool.CONFORMAL_SAURON
     swap = config.tool != Tool.SAURON and config.flag("swap_test_calibration")
     keys = ["tr_matrix_file", "te_matrix_file", *(["cal_matrix_file"] if conformal or swap else [])]
 
@@ -63,17 +63,17 @@ def read_data(config: Config) -> Data:
 
 def _read_expression(config: Config) -> pd.DataFrame:
     """The chosen genes, in the order in which the tool hands them to its forest."""
-    morgoth, source = config.tool == Tool.MORGOTH, config.file("ge_matrix_file")
-    ranked = read_genes(config.file("wanted_genes"), by_score=morgoth and not config.flag("already_sorted"))
+    is_morgoth, source = config.tool == Tool.MORGOTH, config.file("ge_matrix_file")
+    ranked = read_genes(config.file("wanted_genes"), by_score=is_morgoth and not config.flag("already_sorted"))
     wanted = ranked[: config.count("nr_of_w_genes")]
     expression = read_table(source, columns=set(wanted))
     expression.index = pd.Index(whole_ids(expression.index.to_series()))
     if absent := [gene for gene in wanted if gene not in expression]:
         problem = f"{source} lacks {len(absent)} of the {len(wanted)} wanted genes: {name_some(absent)}."
-        if morgoth or len(absent) == len(wanted):
+        if is_morgoth or len(absent) == len(wanted):
             raise TableError(problem)
         warn(f"{problem} They are left out.")
-    return expression[wanted] if morgoth else expression
+    return expression[wanted] if is_morgoth else expression
 
 
 def _read_samples(config: Config, key: str, expression: pd.DataFrame, labels: pd.Series) -> Samples:
@@ -84,19 +84,19 @@ def _read_samples(config: Config, key: str, expression: pd.DataFrame, labels: pd
             raise TableError(
                 f"{source} has samples that {other} lacks: {name_some(absent)}. Add them, or drop their scores."
             )
-    own = labels[scores.index]
-    if len(wrong := own[(own % 1 != 0) | (own.abs() > 2**53)]):
+    classes = labels[scores.index]
+    if len(wrong := classes[(classes % 1 != 0) | (classes.abs() > 2**53)]):
         raise TableError(f"{label_source} labels {wrong.index[0]!r} as {wrong.iloc[0]}, but classes are integers.")
     X = np.ascontiguousarray(expression.loc[scores.index])
-    return Samples(scores.index.to_numpy(object), X, scores.to_numpy(), own.to_numpy(np.int64))
+    return Samples(scores.index.to_numpy(object), X, scores.to_numpy(), classes.to_numpy(np.int64))
 
 
 def _classes(config: Config, sets: list[Samples]) -> np.ndarray:
-    found = np.unique(np.concatenate([samples.labels for samples in sets]))
+    present = np.unique(np.concatenate([samples.labels for samples in sets]))
     declared = config.numbers("all_available_labels") if config.tool == Tool.CONFORMAL_SAURON else []
-    if declared and not (set(found) <= set(declared) and all(label.is_integer() for label in declared)):
-        raise config.refuse("all_available_labels", f"but must be integers that include {found.tolist()}")
-    return np.array(declared, np.int64) if declared else found
+    if declared and not (set(present) <= set(declared) and all(label.is_integer() for label in declared)):
+        raise config.refuse("all_available_labels", f"but must be integers that include {present.tolist()}")
+    return np.array(declared, np.int64) if declared else present
 
 
 def _shared(first: Samples, second: Samples) -> str:

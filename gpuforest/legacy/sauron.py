@@ -98,8 +98,8 @@ def _tree_weighting(config: Config, mode: str) -> str:
 def _sensitive_class(config: Config, training: Samples) -> int:
     others = np.setdiff1d(training.labels, [0]).tolist()
     if len(others) != 1:
-        found = np.unique(training.labels).tolist()
-        raise config.refuse("analysis_mode", f"which needs one sensitive class beside 0, but training has {found}")
+        present = np.unique(training.labels).tolist()
+        raise config.refuse("analysis_mode", f"which needs one sensitive class beside 0, but training has {present}")
     return others[0]
 
 

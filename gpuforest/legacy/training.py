@@ -73,13 +73,13 @@ class Fitted:
     @cached_property
     def contents(self) -> LeafContents:
         """Every leaf has a training sample, so each tree is asked about those alone."""
-        forest, X, (rows, homes) = self.forest, self.training.X, self.members
-        size = homes.max() + 1
+        forest, X, (rows, draw_leaves) = self.forest, self.training.X, self.members
+        size = draw_leaves.max() + 1
         means, shares = np.zeros(size), np.zeros((size, len(forest.classes_)))
         trees = copy.copy(forest).set_params(tree_weighting="uniform", voting="soft").estimators_
         for tree, leaves in zip(trees, self.leaves(self.training).T, strict=True):
             means[leaves], shares[leaves] = tree.predict(X), tree.predict_proba(X)
-        variances = pd.Series(self.training.y[rows]).groupby(homes).var().reindex(range(size)).to_numpy()
+        variances = pd.Series(self.training.y[rows]).groupby(draw_leaves).var().reindex(range(size)).to_numpy()
         return LeafContents(means, variances, shares, forest.classes_[most_likely(shares, np)])
 
     @property

@@ -173,8 +173,8 @@ class CurveFeatures(TransformerMixin, BaseEstimator):
 def _stem(names: np.ndarray) -> str:
     """What the names share, up to its last separator: "pERK" for "pERK_0.1" and "pERK_0.3"."""
     shared = next((i for i, letters in enumerate(zip(*names, strict=False)) if len(set(letters)) > 1), None)
-    found = re.match(r"(.*)[ _@:|]", names[0][:shared])
-    return found[1] if found else ""
+    match = re.match(r"(.*)[ _@:|]", names[0][:shared])
+    return match[1] if match else ""
 
 
 def _centred(x: np.ndarray, log_doses: np.ndarray) -> np.ndarray:
@@ -207,13 +207,13 @@ def _first_crossing(x: np.ndarray, fitted: np.ndarray, share: float) -> np.ndarr
 
 
 def _slope_ranks(log_doses: np.ndarray, curves: np.ndarray, rivals: np.ndarray) -> np.ndarray:
-    ours, theirs = (_polynomials(log_doses, values, 1)[1] for values in (curves, rivals))
-    return np.where(np.isnan(ours), np.nan, np.searchsorted(np.sort(theirs), ours))  # NaN sorts last
+    slopes, rival_slopes = (_polynomials(log_doses, values, 1)[1] for values in (curves, rivals))
+    return np.where(np.isnan(slopes), np.nan, np.searchsorted(np.sort(rival_slopes), slopes))  # NaN sorts last
 
 
 def _height_ranks(curves: np.ndarray, rivals: np.ndarray) -> np.ndarray:
     lead = np.zeros((len(curves), len(rivals)), np.int32)  # the doses won, less those tied or lost
-    for ours, theirs in zip(curves.T[..., None], rivals.T, strict=True):
-        lead += ours > theirs
-        lead -= ours <= theirs
+    for heights, rival_heights in zip(curves.T[..., None], rivals.T, strict=True):
+        lead += heights > rival_heights
+        lead -= heights <= rival_heights
     return np.where(np.isnan(curves).all(axis=1), np.nan, (lead > 0).sum(axis=1))

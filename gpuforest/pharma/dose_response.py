@@ -149,15 +149,15 @@ def _concentrations(curves: pd.DataFrame, cmax: Mapping[Any, float] | pd.Series)
             raise ValueError(f"The CMax of {drug!r} must be finite and above 0, not {value:g}.")
         if known.setdefault(str(drug).casefold(), value) != value:
             raise ValueError(f"{drug!r} has more than one CMax. Keep one.")
-    found = pd.Series(np.nan, curves.index)
+    concentrations = pd.Series(np.nan, curves.index)
     for name in _drug_columns(curves):
-        found = found.fillna(curves[name].astype(str).str.casefold().map(known))
-    if found.isna().all():
+        concentrations = concentrations.fillna(curves[name].astype(str).str.casefold().map(known))
+    if concentrations.isna().all():
         raise ValueError(
             f"No drug of the screen, such as {str(curves['drug'].iloc[0])!r}, has a CMax. "
             "If the concentrations go by name and the plates by id, give the names of the ids too."
         )
-    return found.to_numpy()
+    return concentrations.to_numpy()
 
 
 def _mean_viability(start: np.ndarray, end: np.ndarray) -> np.ndarray:

@@ -52,22 +52,22 @@ def fit_sigmoids(screen: Screen) -> tuple[np.ndarray, np.ndarray]:
     state = state_at(screen, lines[line_of, 0], lines)
     precision, shifts = np.linalg.inv(_START_COVARIANCE), np.zeros(len(line_of))
     spread = Spread(_START, precision, shifts, 1 / _START_CURVE_VARIANCE, _START_GAIN_VARIANCE, _START_NOISE)
-    reach = np.ones(len(lines))  # the share of its step that a line takes: less after an overshoot
+    step_share = np.ones(len(lines))  # the share of its step that a line takes: less after an overshoot
     for _ in range(_MOST_STEPS):
-        curve_steps, line_steps, doubt = _linearised(state, spread, line_of)
-        curve_steps = (curve_steps * reach[line_of]).clip(-_LONGEST_STEP, _LONGEST_STEP)
-        trial = state_at(screen, state.midpoints + curve_steps, state.lines + line_steps * reach[:, None])
+        curve_steps, line_steps, posterior = _linearised(state, spread, line_of)
+        curve_steps = (curve_steps * step_share[line_of]).clip(-_LONGEST_STEP, _LONGEST_STEP)
+        trial = state_at(screen, state.midpoints + curve_steps, state.lines + line_steps * step_share[:, None])
         is_better = _penalised_squares(trial, spread, line_of) <= _penalised_squares(state, spread, line_of)
         state = State(
             np.where(is_better[line_of], trial.midpoints, state.midpoints),
             np.where(is_better[:, None], trial.lines, state.lines),
             np.where(is_better[line_of], trial.sums, state.sums),
         )
-        reach = np.where(is_better, np.minimum(1.25 * reach, 1), reach / 2)
-        noise, spread = spread.noise, _likeliest_spread(screen, state, spread, doubt)
+        step_share = np.where(is_better, np.minimum(1.25 * step_share, 1), step_share / 2)
+        noise, spread = spread.noise, _likeliest_spread(screen, state, spread, posterior)
         if max(np.sqrt((curve_steps**2).mean()), abs(np.log(spread.noise / noise))) < _TOLERANCE:
             break
-    return _posterior_means(screen, state, spread, doubt)
+    return _posterior_means(screen, state, spread, posterior)
 
 
 def _penalised_squares(state: State, spread: Spread, line_of: np.ndarray) -> np.ndarray:
@@ -103,40 +103,43 @@ def _linearised(state: State, spread: Spread, line_of: np.ndarray) -> tuple[np.n
     centre_step = (pull[:, 0] - hessian[:, 0, 1] * scale_step) / hessian[:, 0, 0]
     curve_steps = own_step + by_centre * centre_step[line_of] + by_scale * scale_step[line_of]
     gain_variance = give * spread.noise + (give * gain * mf) ** 2 * variance
-    doubt = _Doubt(covariance, variance, np.array([by_centre, by_scale]).T, gain_variance)
-    return curve_steps, np.column_stack([centre_step, scale_step]), doubt
+    posterior = _Doubt(covariance, variance, np.array([by_centre, by_scale]).T, gain_variance)
+    return curve_steps, np.column_stack([centre_step, scale_step]), posterior
 
 
-def _likeliest_spread(screen: Screen, state: State, spread: Spread, doubt: _Doubt) -> Spread:
+def _likeliest_spread(screen: Screen, state: State, spread: Spread, posterior: _Doubt) -> Spread:
     line_of, drug_of, prior = screen.line_of, screen.drug_of, spread.curve_precision
     offsets, excess = offsets_of(state.midpoints, state.lines, spread, line_of), best_gains(state, spread)[0]
-    lag, by_scale = doubt.follows[:, 0] - 1, doubt.follows[:, 1]
+    lag, by_scale = posterior.follows[:, 0] - 1, posterior.follows[:, 1]
     from_lines = _by_line(line_of, lag**2, lag * by_scale, by_scale**2)[:, [[0, 1], [1, 2]]]
-    offset_doubt, line_doubt = doubt.midpoints.sum() + (from_lines * doubt.lines).sum(), doubt.lines.sum(axis=0)
-    freedom = len(offsets) + state.lines.size - prior * offset_doubt - (spread.precision * line_doubt).sum()
+    offset_variance, line_covariance = (
+        posterior.midpoints.sum() + (from_lines * posterior.lines).sum(),
+        posterior.lines.sum(axis=0),
+    )
+    freedom = len(offsets) + state.lines.size - prior * offset_variance - (spread.precision * line_covariance).sum()
     pulls = np.bincount(drug_of, prior * (offsets - lag * spread.shifts))
     shifts = pulls / (np.bincount(drug_of, -prior * lag) + 1 / _SHIFT_VARIANCE)
     lines = np.vstack([state.lines, _START])
     centred = lines - lines.mean(axis=0)
     return Spread(
         mean=lines.mean(axis=0),
-        precision=np.linalg.inv((centred.T @ centred + line_doubt + _START_COVARIANCE) / len(lines)),
+        precision=np.linalg.inv((centred.T @ centred + line_covariance + _START_COVARIANCE) / len(lines)),
         shifts=(shifts - shifts.mean())[drug_of],
-        curve_precision=(len(offsets) + 1) / ((offsets**2).sum() + offset_doubt + _START_CURVE_VARIANCE),
-        gain_variance=((excess**2 + doubt.gains).sum() + _START_GAIN_VARIANCE) / (len(excess) + 1),
+        curve_precision=(len(offsets) + 1) / ((offsets**2).sum() + offset_variance + _START_CURVE_VARIANCE),
+        gain_variance=((excess**2 + posterior.gains).sum() + _START_GAIN_VARIANCE) / (len(excess) + 1),
         noise=(squares(state, spread).sum() + freedom * spread.noise + _START_NOISE) / (len(screen.x) + 1),
     )
 
 
-def _posterior_means(screen: Screen, best: State, spread: Spread, doubt: _Doubt) -> tuple[np.ndarray, np.ndarray]:
+def _posterior_means(screen: Screen, best: State, spread: Spread, posterior: _Doubt) -> tuple[np.ndarray, np.ndarray]:
     """By quadrature about the best fit. A flat curve bounds its midpoint on one side only, so that fit is biased."""
     line_of = screen.line_of
-    by_scale, by_centre = np.linalg.cholesky(doubt.lines[:, ::-1, ::-1])[:, ::-1].transpose(2, 0, 1)
+    by_scale, by_centre = np.linalg.cholesky(posterior.lines[:, ::-1, ::-1])[:, ::-1].transpose(2, 0, 1)
     midpoints, scales, log_weights = [], [], []
     for scale_node, scale_weight in _LINE_NODES:
         moved = best.lines + scale_node * by_scale
-        nodes = best.midpoints + scale_node * (doubt.follows * by_scale[line_of]).sum(axis=1)
-        nodes = nodes + _MIDPOINT_NODES * np.sqrt(doubt.midpoints)
+        nodes = best.midpoints + scale_node * (posterior.follows * by_scale[line_of]).sum(axis=1)
+        nodes = nodes + _MIDPOINT_NODES * np.sqrt(posterior.midpoints)
         misfits = np.array([_deviances(state_at(screen, node, moved), spread) for node in nodes])
         for centre_node, centre_weight in _LINE_NODES:
             lines = moved + centre_node * by_centre

@@ -92,8 +92,8 @@ def plate_viabilities(
 
 def _matches(cells: pd.Series, pattern: str) -> np.ndarray:
     cells = cells.astype("category")
-    found = cells.cat.categories.astype(str).str.fullmatch(pattern, case=False)
-    return np.append(np.asarray(found, bool), False)[cells.cat.codes]  # the code of NaN is -1
+    is_match = cells.cat.categories.astype(str).str.fullmatch(pattern, case=False)
+    return np.append(np.asarray(is_match, bool), False)[cells.cat.codes]  # the code of NaN is -1
 
 
 def _groups(table: pd.DataFrame, *columns: str) -> np.ndarray:

@@ -71,7 +71,7 @@ class Text:
             field = f'(?:"[^"]*")*[^{self.separator}\n]*{self.separator}'
             leading = pc.extract_regex(records, f"^(?P<fields>(?:{field}){{{needed}}})")
             if not leading.null_count:
-                end, nothing = (pa.scalar(own, records.type) for own in ("\n", ""))
+                end, nothing = (pa.scalar(text, records.type) for text in ("\n", ""))
                 records, width = pc.binary_join_element_wise(leading.field("fields"), end, nothing), needed + 1
         offsets = np.frombuffer(records.buffers()[1], np.int64)[records.offset :][: len(self) + 1]
         names = [str(column) for column in columns]
@@ -102,7 +102,7 @@ def read_text(content: bytes, source: str) -> Text:
     padding = r"^ |  | \r?$" if separator == " " else f'(^|{separator}) +"'
     if has_open_quote or any(
         map(re.compile(padding).search, (line[:_PADDING_JUDGED] for line in head))
-    ):  # Arrow needs these written plainly
+    ):  # Arrow cannot parse such lines, so they are rewritten first
         lines = (line.strip() + "\n" for line in _lines(content)) if separator == " " else _lines(content)
         return text_of(_rows(lines, separator, source, 1, strict=has_open_quote), source, "line", separator)
     offsets = np.r_[0, np.fromiter(map(len, io.BytesIO(content)), np.int64).cumsum()]
@@ -111,7 +111,7 @@ def read_text(content: bytes, source: str) -> Text:
 
 
 def text_of(rows: Iterable[tuple[int, list[str]]], source: str, unit: str, separator: str) -> Text:
-    """Of rows of cells, each with the number of its `unit`."""
+    """A `Text` from rows of cells, each with the number of its `unit`, which is "line" or "row"."""
     records = {}
     for number, cells in rows:
         csv.writer(record := io.StringIO(), delimiter=separator).writerow(cells)
@@ -129,16 +129,16 @@ def _first_lines(content: bytes) -> list[str]:
 
 
 def _separator(head: list[str]) -> str:
-    """Of those in the lines under the first, which may be a title, the one that gives the most regular table."""
+    """The separator that gives the most regular table. The first line offers none, as it may be a title."""
     rows = re.sub(r'"[^"\n]*"', "", "".join(head[1:] or head))
-    offered = [own for own in "\t;," if own in rows]  # a tie goes to the first, as numbers may hold commas
+    offered = [mark for mark in "\t;," if mark in rows]  # a tie goes to the first, as numbers may hold commas
     if len(offered) < 2:
         return offered[0] if offered else " " if head and " " in head[-1].strip() else ","  # names hold spaces too
     from clevercsv.detect_pattern import pattern_score  # slow to import
     from clevercsv.dialect import SimpleDialect
 
-    table = "".join(line for line in head if any(own in line for own in offered))
-    return max(offered, key=lambda own: pattern_score(table, SimpleDialect(own, '"', "")))
+    table = "".join(line for line in head if any(mark in line for mark in offered))
+    return max(offered, key=lambda mark: pattern_score(table, SimpleDialect(mark, '"', "")))
 
 
 def _as_utf8(content: bytes, source: str) -> bytes:

@@ -54,7 +54,7 @@ class Grid(ABC):
         is_number = like_numbers(pa.array(self.probed.ravel(), pa.string())).reshape(self.probed.shape)
         doubtful = np.flatnonzero(2 * is_number.sum(axis=0) <= len(is_number)).tolist()
         cells = self.cells([0, *doubtful])[1:]  # the first is always needed, and each reading passes over the file
-        return [column for column, own in zip(doubtful, cells, strict=True) if holds_text(own)]
+        return [column for column, texts in zip(doubtful, cells, strict=True) if holds_text(texts)]
 
     def cells(self, columns: Iterable[int]) -> list[pa.Array]:
         """Stripped text, with one spelling for each accent."""
@@ -69,7 +69,7 @@ class Grid(ABC):
         columns = list(self.named_columns if columns is None else columns)
         names = [self.names[column] for column in columns]
         unique_labels(pd.Index(list(filter(None, names))), "column name", self.source)
-        table = pd.DataFrame({name: own.to_pandas() for name, own in zip(names, self.cells(columns), strict=True)})
+        table = pd.DataFrame({name: cells.to_pandas() for name, cells in zip(names, self.cells(columns), strict=True)})
         table.index = self.lines
         table.attrs.update(source=self.source, separator=self.separator)
         return table
@@ -110,11 +110,13 @@ class TextGrid(Grid):
         super().__init__(text.source, headers, self._body.lines, place, text.separator)
         for header in headers[1:]:
             if not header[-1] and header[0]:  # this row names only the columns of labels
-                self.names = [own or name for name, own in zip(self.names, header, strict=True)]
+                self.names = [label or name for name, label in zip(self.names, header, strict=True)]
             uses = Counter(filter(None, header))
-            for at, own in enumerate(header):
-                is_merged = at > 1 and uses[own] > 1 and header[at - 1]  # one name spans its times or replicates
-                self.names[at] = self.names[at] or (self.names[at - 1] if is_merged else own)
+            for position, heading in enumerate(header):
+                is_merged = (
+                    position > 1 and uses[heading] > 1 and header[position - 1]
+                )  # one name spans its times or replicates
+                self.names[position] = self.names[position] or (self.names[position - 1] if is_merged else heading)
         self._decimal_mark = decimal_mark(pa.array(self.probed.ravel(), pa.string()), self.separator)
         self._check_unnamed(is_short)
 

@@ -107,7 +107,9 @@ def _count_stacked(records: list[list[str]]) -> int:
     """How many records under the header also have names, and no measurements, over the columns of numbers."""
     lower = [record for record in records[len(records) // 2 :] if len(record) == len(records[0])]
     by_column = enumerate(zip(*lower, strict=True))
-    columns = [at for at, cells in by_column if at and sum(map(is_number, cells)) > sum(map(is_text, cells))]
+    columns = [
+        position for position, cells in by_column if position and sum(map(is_number, cells)) > sum(map(is_text, cells))
+    ]
     count = 0
     for position, record in enumerate(records[:-1]):
         cells = [record[column] for column in columns if column < len(record)]

@@ -84,8 +84,8 @@ def parse_numbers(
     if (is_wrong := ~matches(text, _NUMBER) & ~np.asarray(is_missing)).any():
         raise not_a_number(*first(is_wrong))
 
-    marks = {mark: found for mark in ",." if (found := matches(text, f"[{mark}]")).any()}
-    uses = ["{}, column {!r} has {!r}".format(*first(found)) for found in marks.values()]
+    marks = {mark: has_mark for mark in ",." if (has_mark := matches(text, f"[{mark}]")).any()}
+    uses = ["{}, column {!r} has {!r}".format(*first(is_marked)) for is_marked in marks.values()]
     advice = "Write the numbers with one decimal mark and no thousands separator"
     if len(marks) > 1:
         raise TableError(f"{uses[0]}, but {uses[1]}. {advice}.")

@@ -23,14 +23,16 @@ def as_paths(given: FilePaths) -> list[FilePath]:
     paths = [given] if isinstance(given, str | os.PathLike) else list(given)
     if not paths:
         raise ValueError("At least one table is needed.")
-    if repeated := [own for own in paths if sum(Path(own).resolve() == Path(other).resolve() for other in paths) > 1]:
+    if repeated := [
+        path for path in paths if sum(Path(path).resolve() == Path(other).resolve() for other in paths) > 1
+    ]:
         raise TableError(f"{repeated[0]} is given twice.")
     return paths
 
 
 def file_of(path: FilePath) -> Path:
     """The file itself, where a path such as `book.xlsx/Sheet2` goes on to a table inside it."""
-    return next((own for own in Path(path).parents if own.is_file()), Path(path))
+    return next((parent for parent in Path(path).parents if parent.is_file()), Path(path))
 
 
 def open_grid(path: FilePath, options: ReadOptions | None = None, suits: Callable[[Grid], bool] | None = None) -> Grid:
@@ -99,7 +101,9 @@ def _tables_in(file: Path | bytes, name: str, source: str) -> dict[str, Callable
         return _tables_in(decompress(content, suffix, source), PurePath(name).stem, source)
     if suffix == ".zip":
         members = zip_members(content, source)
-        return {own: partial(_read_member, unpack, own, f"{source}/{own}") for own, unpack in members.items()}
+        return {
+            member: partial(_read_member, unpack, member, f"{source}/{member}") for member, unpack in members.items()
+        }
     if suffix in (".xlsx", ".xlsm"):
         from gpuforest.io.files.workbooks import sheets_of
 

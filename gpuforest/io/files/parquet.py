@@ -40,15 +40,15 @@ class ParquetGrid(Grid):
         for chunk in map(group.column, range(group.num_columns)):
             if chunk.path_in_schema in largest and chunk.is_stats_set and chunk.statistics.has_min_max:
                 largest[chunk.path_in_schema] = str(chunk.statistics.max)
-        cells = [str(own[0]) if isinstance(own, range) else largest.get(own, "") for own in self._stored]
+        cells = [str(stored[0]) if isinstance(stored, range) else largest.get(stored, "") for stored in self._stored]
         return np.tile(np.array(cells, object), (len(rows), 1))
 
     def _read(self, rows: Positions, columns: Positions, kind: pa.DataType) -> pa.Table:
         stored = [self._stored[column] for column in columns]
         with naming_damage(self.source, "Parquet file", pa.ArrowException):
-            found = self._file.read([own for own in stored if isinstance(own, str)])
-        by_name = dict(zip(found.column_names, found.columns, strict=True))
-        arrays = (pa.chunked_array([own]) if isinstance(own, range) else by_name[own] for own in stored)
+            loaded = self._file.read([name for name in stored if isinstance(name, str)])
+        by_name = dict(zip(loaded.column_names, loaded.columns, strict=True))
+        arrays = (pa.chunked_array([origin]) if isinstance(origin, range) else by_name[origin] for origin in stored)
         table = pa.table(list(map(partial(self._cast, kind), columns, arrays)), list(map(str, columns)))
         return table if np.array_equal(rows, np.arange(len(table))) else table.take(np.asarray(rows))
 

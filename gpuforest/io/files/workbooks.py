@@ -106,7 +106,7 @@ def write_workbook(blocks: Iterable[pd.DataFrame], file: BinaryIO, path: str) ->
             return str(value)
         if not isinstance(value, str):
             return value
-        text = ILLEGAL_CHARACTERS_RE.sub(lambda found: f"_x{ord(found[0]):04X}_", value)  # Excel's escape
+        text = ILLEGAL_CHARACTERS_RE.sub(lambda match: f"_x{ord(match[0]):04X}_", value)  # Excel's escape
         if not text.startswith(("=", "#")):
             return text or None
         cell = WriteOnlyCell(sheet, text)

@@ -35,7 +35,9 @@ def names_annotation(name: str) -> bool:
 def annotation_among(names: Collection[str]) -> list[str]:
     """Those named as annotation, or as the spread of another, such as `Afatinib SD`."""
     known = set(names)
-    return [own for own in names if names_annotation(own) or ((found := _SPREAD.fullmatch(own)) and found[1] in known)]
+    return [
+        name for name in names if names_annotation(name) or ((match := _SPREAD.fullmatch(name)) and match[1] in known)
+    ]
 
 
 def refuse_whole_numbers(values: np.ndarray, names: pd.Series, kind: str, source: str, most: float = np.inf) -> None:
@@ -47,8 +49,12 @@ def refuse_whole_numbers(values: np.ndarray, names: pd.Series, kind: str, source
     if 2 * len(doubtful) > len(names):
         return
     for column in doubtful:
-        own = values[np.isfinite(values[:, column]), column]
-        if len(own) >= _FEWEST_VALUES and not (own % 1).any() and 0 <= own.min() <= np.median(own) < own.max() <= most:
+        column_values = values[np.isfinite(values[:, column]), column]
+        if (
+            len(column_values) >= _FEWEST_VALUES
+            and not (column_values % 1).any()
+            and 0 <= column_values.min() <= np.median(column_values) < column_values.max() <= most
+        ):
             raise TableError(
                 f"{source} has only whole numbers in the column {names.iloc[column]!r}, unlike its other {kind}s. "
                 f"Remove the column if it is annotation. If it is a {kind}, give it in a further table of its own."

@@ -57,29 +57,33 @@ class Axes:
             raise TableError(f"{grid.header_place} holds numbers, where a header of column names is needed.")
         kinds = "sample_columns", "gene_columns", "drug_columns", "categories"
         asked = {name for kind in kinds for name in known.options.pick_all(kind, grid.names)}
-        labels = {at for at in [*grid.text_columns, *self._numbered_ids()] if grid.names[at] not in measured}
-        labels |= {at for at, name in enumerate(grid.names) if name in asked}
+        labels = {
+            column for column in [*grid.text_columns, *self._numbered_ids()] if grid.names[column] not in measured
+        }
+        labels |= {column for column, name in enumerate(grid.names) if name in asked}
         self._label_columns = sorted(labels | ({0} if self._first_is_label(sorted(labels)) else set()))
         self._value_columns = np.setdiff1d(grid.named_columns, self._label_columns)
 
     def _numbered_ids(self) -> list[int]:
         """Columns of whole numbers that are named like ids, or else are the only ones to name known samples."""
         grid, known = self.grid, self.known
-        named = [at for at, name in enumerate(grid.names) if _NAMED_FOR_LABELS.fullmatch(name)]
-        named = [at for at in named if grid.names[at] not in known.ids]
-        named = [at for at in named if not any(map(DECIMAL.fullmatch, self._not_whole(at)))]
+        named = [column for column, name in enumerate(grid.names) if _NAMED_FOR_LABELS.fullmatch(name)]
+        named = [column for column in named if grid.names[column] not in known.ids]
+        named = [column for column in named if not any(map(DECIMAL.fullmatch, self._not_whole(column)))]
         if not any(map(str.isdigit, known.ids)) or not known.ids.isdisjoint(grid.names[1:]):
             return named
         if any(known.count(cells.unique().to_pylist()) for cells in grid.cells([0, *named, *grid.text_columns])):
             return named
         matching = np.flatnonzero(2 * pd.DataFrame(grid.probed).isin(known.ids).sum() > len(grid.probed)).tolist()
-        return named + [at for at, own in zip(matching, grid.cells(matching), strict=True) if _are_distinct(own)]
+        return named + [
+            column for column, cells in zip(matching, grid.cells(matching), strict=True) if _are_distinct(cells)
+        ]
 
     def _not_whole(self, column: int) -> list[str]:
         return [cell for cell in self.grid.probed[:, column] if not _WHOLE.fullmatch(cell)]
 
     def _first_is_label(self, labels: list[int]) -> bool:
-        """It is, unless it holds measurements and the ids come later."""
+        """Whether the first column holds labels. It does, unless it holds measurements and the ids come later."""
         is_unnamed = ROW_NUMBER_COLUMN.fullmatch(self.grid.names[0])
         if not labels or 0 in labels or is_unnamed or any(map(is_text, self.grid.probed[:, 0])):
             return True
@@ -96,7 +100,7 @@ class Axes:
 
     @cached_property
     def rows(self) -> pd.DataFrame:
-        first_of_name = {self.grid.names[at]: at for at in reversed(self._label_columns)}
+        first_of_name = {self.grid.names[column]: column for column in reversed(self._label_columns)}
         return self.grid.text_table(sorted(first_of_name.values()))
 
     @cached_property
@@ -122,7 +126,7 @@ class Axes:
     def samples_in_rows(self) -> pd.Series:
         """The id of each row that is to be read. DepMap marks which of a line's several profiles is the one to use."""
         rows = self.rows
-        flags = {name: found["kind"] or "" for name in rows if (found := _DEFAULT_FLAG.fullmatch(name))}
+        flags = {name: match["kind"] or "" for name in rows if (match := _DEFAULT_FLAG.fullmatch(name))}
         names = sample_candidates(rows) or list(rows)
         kinds = (re.escape(plain_name(f"{kind}id")) for kind in flags.values())
         usual = first_named(names, *kinds) or _usual_ids(rows, names)
@@ -153,16 +157,16 @@ class Axes:
 
     def _refuse_lost_samples(self, name: str) -> None:
         """Raise if the column `name` leaves a sample in the header, or may only number the rows before the true ids."""
-        grid, at = self.grid, self.grid.names.index(name)
+        grid, column = self.grid, self.grid.names.index(name)
         if name in self.known.ids and all(map(is_number, self.columns.iloc[:, 0])):
             raise TableError(
                 f"{grid.header_place} holds the sample {name!r}, where a header of column names is needed."
             )
         for header in grid.headers[1:]:
-            if header[at] in self.known.ids and len(self._value_columns):
+            if header[column] in self.known.ids and len(self._value_columns):
                 first = self._value_columns[0]
-                raise not_a_number(f"{grid.source}, sample {header[at]!r}", grid.names[first], header[first])
-        if at or len(self._value_columns) < 2 or self.known.options.pick("sample_columns", [name]):
+                raise not_a_number(f"{grid.source}, sample {header[column]!r}", grid.names[first], header[first])
+        if column or len(self._value_columns) < 2 or self.known.options.pick("sample_columns", [name]):
             return
         first, *others = self._value_columns
         if counts_rows(self.rows[name]) and grid.names[first] not in self._measured and not self._not_whole(first):

@@ -29,15 +29,15 @@ def symbols(labels: Sequence[str]) -> list[str]:
     """`TP53` for DepMap's `TP53 (7157)`, unless that would make two labels the same."""
     if not re.search("[(|]", "".join(labels)):
         return list(labels)
-    short = {label: found[1] if (found := _SYMBOL_AND_ID.fullmatch(label)) else label for label in labels}
+    short = {label: match[1] if (match := _SYMBOL_AND_ID.fullmatch(label)) else label for label in labels}
     uses = Counter(short.values())
     return [short[label] if uses[short[label]] == 1 else label for label in labels]
 
 
 def spellings_of(label: str) -> list[str]:
     """The label, and the names within it without a version, the surest first."""
-    parts = [found[2], found[1]] if (found := _SYMBOL_AND_ID.fullmatch(label)) else [label.removesuffix(".0")]
-    bare = (found[1] if (found := ENSEMBL_ID.fullmatch(part)) else part for part in parts)
+    parts = [match[2], match[1]] if (match := _SYMBOL_AND_ID.fullmatch(label)) else [label.removesuffix(".0")]
+    bare = (match[1] if (match := ENSEMBL_ID.fullmatch(part)) else part for part in parts)
     return list(dict.fromkeys([label, *bare]))
 
 
@@ -86,27 +86,33 @@ def find_genes(labels: pd.DataFrame, genes: Collection[str], gene_map: pd.Series
     steps: list[Callable[[str], list[str]]] = [lambda label: [label], spellings_of]
     if approved:
         steps.append(lambda label: [_approved(label, approved)])
-    found: dict[int, str] = {}
+    gene_of_row: dict[int, str] = {}
     for names_of in steps:
         for cells in columns:
-            if not (lacking := known.keys() - found.values()):
+            if not (lacking := known.keys() - gene_of_row.values()):
                 break
             owners = defaultdict(list)
             for gene in lacking:
                 for name in filter(None, names_of(gene)):
                     owners[name].append(gene)
             for row, label in enumerate(cells):
-                if row not in found and (owner := _only_owner(label, names_of(label), owners)):
-                    found[row] = owner
-    rows = sorted(found)
-    return pd.Series([known[found[row]] for row in rows], labels.index[rows], object)
+                if row not in gene_of_row and (owner := _only_owner(label, names_of(label), owners)):
+                    gene_of_row[row] = owner
+    rows = sorted(gene_of_row)
+    return pd.Series([known[gene_of_row[row]] for row in rows], labels.index[rows], object)
 
 
 def _only_owner(label: str, names: list[str], owners: dict[str, list[str]]) -> str | None:
     for name in names:
         if len(genes := owners.get(name, [])) == 1:
-            ours, theirs = _SYMBOL_AND_ID.fullmatch(genes[0]), _SYMBOL_AND_ID.fullmatch(label)
-            are_namesakes = ours and theirs and ours[2] != theirs[2] and ours[2].isdigit() and theirs[2].isdigit()
+            gene_parts, label_parts = _SYMBOL_AND_ID.fullmatch(genes[0]), _SYMBOL_AND_ID.fullmatch(label)
+            are_namesakes = (
+                gene_parts
+                and label_parts
+                and gene_parts[2] != label_parts[2]
+                and gene_parts[2].isdigit()
+                and label_parts[2].isdigit()
+            )
             return None if are_namesakes else genes[0]
     return None
 

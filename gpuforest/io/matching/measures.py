@@ -38,7 +38,7 @@ def _words(name: str) -> str:
 
 
 def _stated(name: str) -> _Stated | None:
-    return next((own for own in _STATED if re.search(rf"\b({own.words})\b", _words(name))), None)
+    return next((stated for stated in _STATED if re.search(rf"\b({stated.words})\b", _words(name))), None)
 
 
 def states_measure(name: str) -> bool:
@@ -50,9 +50,9 @@ def columns_of_measure(names: Iterable[str], measure: Measure) -> list[str]:
     names = [name for name in names if not _SPREAD.search(_words(name))]
     if exact := find_name(names, *measure.columns, "response"):
         return [exact]
-    stated = {name: own for name in names if measure.columns and (own := _stated(name))}
-    found = [name for name in stated if stated[name].measure == measure.name]
-    return found or [name for name in stated if measure.is_log_dose and stated[name] is _PLAIN_IC50]
+    stated = {name: statement for name in names if measure.columns and (statement := _stated(name))}
+    matching = [name for name in stated if stated[name].measure == measure.name]
+    return matching or [name for name in stated if measure.is_log_dose and stated[name] is _PLAIN_IC50]
 
 
 def check_stated(names: Iterable[str], values: np.ndarray, measure: Measure, source: str, is_asked: bool) -> None:
@@ -72,8 +72,8 @@ def check_stated(names: Iterable[str], values: np.ndarray, measure: Measure, sou
 
 
 def no_clear_column(source: str, candidates: list[str], measure: Measure) -> TableError:
-    found = f"Its columns of numbers are {name_some(candidates, 25)}" if candidates else "It has no column of numbers"
+    choices = f"Its columns of numbers are {name_some(candidates, 25)}" if candidates else "It has no column of numbers"
     return TableError(
-        f"{source} has no column that clearly holds the measure {measure.name}. {found}. "
+        f"{source} has no column that clearly holds the measure {measure.name}. {choices}. "
         "Choose one with --response-column."
     )

@@ -70,11 +70,11 @@ class KnownSamples:
     """The ids that a table should match, directly or through the id map of `options`."""
 
     def __init__(self, ids: Collection[object] | None, options: ReadOptions) -> None:
-        self.ids = set() if ids is None else {composed(str(own)) for own in set(ids)}
+        self.ids = set() if ids is None else {composed(str(sample)) for sample in set(ids)}
         self.options = options
         self._r_names = set(r_names(self.ids))
         self._maps: list[dict[str, str]] = []
-        self._ties: dict[str, pd.DataFrame] = {}  # the map's rows for an id with several known partners, these first
+        self._ties: dict[str, pd.DataFrame] = {}  # for an id that maps to several known ids: its rows, known id first
         self._replicates: dict[str, str] = {}
         if options.id_map is not None and self.ids:
             self._add_maps(options.id_map)
@@ -88,10 +88,10 @@ class KnownSamples:
     def respell(self, cells: pd.Series, source: str) -> pd.Series:
         """Each label as the known id that it stands for, if any."""
         form = self._best_form(cells.unique())[0]
-        for own in forms_of(cells.unique()) if self._ties else ():
-            for label in own:
-                if own[label] in self._ties and form[label] == self._ties[own[label]].iloc[0, 0]:
-                    self._join_tied(own[label], source)
+        for reading in forms_of(cells.unique()) if self._ties else ():
+            for label in reading:
+                if reading[label] in self._ties and form[label] == self._ties[reading[label]].iloc[0, 0]:
+                    self._join_tied(reading[label], source)
         ids = dict(zip(form, undo_r_names(list(form.values()), self.ids, source), strict=True))
         return cells.astype(object).map(ids | {"": ""})
 
@@ -99,25 +99,25 @@ class KnownSamples:
         """With the mean of those samples to which the map has tied a single id of another table."""
         if not self._replicates:
             return table
-        samples = [self._replicates.get(own, own) for own in table.index]
+        samples = [self._replicates.get(sample, sample) for sample in table.index]
         return labelled(table.to_numpy(), samples, table.columns, source_of(table))
 
-    def _join_tied(self, own: str, source: str) -> None:
-        rows = self._ties[own]
+    def _join_tied(self, sample: str, source: str) -> None:
+        rows = self._ties[sample]
         partners = list(rows.iloc[:, 0].unique())
         if differing := [name for name, ids in rows.iloc[:, 1:].items() if ids[ids != ""].nunique() > 1]:
             raise TableError(
-                f"{source} has {own!r}, which the id map ties to {name_some(partners)}. Their {differing[0]!r} "
+                f"{source} has {sample!r}, which the id map ties to {name_some(partners)}. Their {differing[0]!r} "
                 "differs, so they are no replicates. Remove the wrong row from the map."
             )
         if partners[0] not in self._replicates:
-            note(source, f"the id map ties {own!r} to the replicates {name_some(partners)}; it joins the first")
+            note(source, f"the id map ties {sample!r} to the replicates {name_some(partners)}; it joins the first")
         self._replicates |= dict.fromkeys(partners, partners[0])
 
     def _best_form(self, labels: Collection[str]) -> tuple[dict[str, str], int]:
         forms = list(forms_of(labels))
         forms += [
-            {label: own if own in self.ids else to_known.get(own, own) for label, own in form.items()}
+            {label: sample if sample in self.ids else to_known.get(sample, sample) for label, sample in form.items()}
             for to_known in self._maps
             for form in forms
         ]
@@ -163,7 +163,7 @@ def offered_ids(labels: pd.DataFrame) -> set[str]:
     """Everything among these labels that may be a sample's id, in every form."""
     names = [name for name in sample_candidates(labels) if holds_ids(labels[name])]
     names = [name for name in names if not (GENE_COLUMN.fullmatch(name) and labels[name].str.isdigit().any())]
-    return {own for name in names for form in forms_of(labels[name].unique()) for own in form.values()}
+    return {sample for name in names for form in forms_of(labels[name].unique()) for sample in form.values()}
 
 
 def count_known(labels: pd.DataFrame, known: KnownSamples) -> int:
@@ -214,16 +214,20 @@ def unclear_row_numbers(source: str, numbers: str, other: str) -> TableError:
 def sample_ids(labels: pd.DataFrame, name: str, known: KnownSamples, where: str = "column") -> pd.Series:
     """Each row's id. A row that has only an id of another kind is left out."""
     source, cells = source_of(labels), labels[name]
-    others = [own for own in labels if own != name and (ID_COLUMN.fullmatch(own) or first_named([own], *SAMPLE_NAMES))]
-    others = [own for own in others if not first_named([own], *DRUG_NAMES, ".*(patient|donor).*")]
+    others = [
+        other
+        for other in labels
+        if other != name and (ID_COLUMN.fullmatch(other) or first_named([other], *SAMPLE_NAMES))
+    ]
+    others = [other for other in others if not first_named([other], *DRUG_NAMES, ".*(patient|donor).*")]
     lacks_id = cells.str.lower().isin(MISSING) & (labels[others] != "").any(axis=1)
     if (is_empty := (cells == "") & ~lacks_id).any():
         raise TableError(f"{place_of(labels, is_empty.argmax())} has no sample id in the {where} {name!r}.")
     ids = known.respell(cells[~lacks_id], source)
-    found = f", {len(known.ids.intersection(ids.unique())):,} of them in the other table" if known.ids else ""
+    shared = f", {len(known.ids.intersection(ids.unique())):,} of them in the other table" if known.ids else ""
     without = f"; left out {count(lacks_id.sum(), 'row')} without one" if lacks_id.any() else ""
     shown = f"the {where} {name!r}" if name else f"the first {where}"
-    note(source, f"{count(ids.nunique(), 'sample id')} from {shown}{found}{without}")
+    note(source, f"{count(ids.nunique(), 'sample id')} from {shown}{shared}{without}")
     return ids
 
 
