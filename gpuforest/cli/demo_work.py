@@ -100,17 +100,17 @@ def _show_predictions(checked: pd.DataFrame) -> None:
 
 def _show_checks(checked: pd.DataFrame, panel: Panel, screen: Screen) -> None:
     rows = []
-    for drug, own in checked.groupby("drug"):
+    for drug, tested in checked.groupby("drug"):
         planted = screen.biomarkers[drug]
-        found = panel.models[drug].importances.index[:_TOP_GENES].intersection(planted)
-        true_classes = ["sensitive" if truth < _THRESHOLD else "resistant" for truth in own["truth"]]
-        in_set = [word in words for word, words in zip(true_classes, own["set"], strict=True)]
+        recovered = panel.models[drug].importances.index[:_TOP_GENES].intersection(planted)
+        true_classes = ["sensitive" if truth < _THRESHOLD else "resistant" for truth in tested["truth"]]
+        in_set = [word in words for word, words in zip(true_classes, tested["set"], strict=True)]
         rows.append(
             [
                 drug,
                 ", ".join(planted),
-                f"{len(found)} of {len(planted)}",
-                f"{own['truth'].between(own['lower'], own['upper']).mean():.0%}",
+                f"{len(recovered)} of {len(planted)}",
+                f"{tested['truth'].between(tested['lower'], tested['upper']).mean():.0%}",
                 f"{sum(in_set) / len(in_set):.0%}",
             ]
         )

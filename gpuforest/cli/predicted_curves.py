@@ -21,7 +21,7 @@ def check_curves_output(panel: Panel, path: Path | None, out: Path, inputs: list
 
 
 def write_predicted_curves(panel: Panel, cohort: Cohort, path: Path | None, device: str, jobs: int | None) -> None:
-    """If they are asked for. Either way, say why any of their columns is empty."""
+    """Write the curves if `path` is given. Either way, say why any of their columns is empty."""
     by_drug = {drug: model.curves for drug, model in panel.models.items() if model.curves}
     if path:
         with progress_bars() as progress:
@@ -29,7 +29,10 @@ def write_predicted_curves(panel: Panel, cohort: Cohort, path: Path | None, devi
         say(f"Wrote their curves to {path}.")
     elif by_drug:
         say("Add --curves TABLE to get the whole curves, with their bands.")
-    if any(np.isnan(own.ends).any() for own in by_drug.values()):
+    if any(np.isnan(curves.ends).any() for curves in by_drug.values()):
         say("There is no IC50 or AUC: they need a model of viabilities, or of effects in percent.", "yellow")
-    if bare := [drug for drug, own in by_drug.items() if np.isnan(own.cutoff)]:
-        say(f"There is no band for {name_some(bare)}: recalibrate on curves that have the model's doses.", "yellow")
+    if without_band := [drug for drug, curves in by_drug.items() if np.isnan(curves.cutoff)]:
+        say(
+            f"There is no band for {name_some(without_band)}: recalibrate on curves that have the model's doses.",
+            "yellow",
+        )

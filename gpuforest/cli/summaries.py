@@ -59,7 +59,7 @@ def show_panel(panel: Panel) -> None:
     show_table(["drug", *numeric, "top genes", "threshold", "flags"], rows, [*numeric, "threshold"])
     say(_SCORES.format("samples that were held out") + " In brackets is the 95% confidence interval.")
     for flag, meaning in MEANINGS.items():
-        if any(flag in own for own in flags.values()):
+        if any(flag in drug_flags for drug_flags in flags.values()):
             say(f"{flag}: {meaning}.", "yellow")
     show_relative(panel)
     for drug, reason in panel.skipped.items():
@@ -123,8 +123,8 @@ def show_study(study: Study) -> None:
         n_common = (study.metrics["drug"].value_counts() == len(sizes)).sum()
         means, scope = common, f"the {count(n_common, 'drug')} that every method has"
     rows = [
-        [own["method"], str(sizes[own["method"]]), *(_number(own[name], form) for name, form in forms.items())]
-        for _, own in means.iterrows()
+        [row["method"], str(sizes[row["method"]]), *(_number(row[name], form) for name, form in forms.items())]
+        for _, row in means.iterrows()
     ]
     header = [
         "drugs",
@@ -144,7 +144,7 @@ def show_study(study: Study) -> None:
 
 
 def _show_first_method(study: Study) -> None:
-    """How far its answers can be taken at their word."""
+    """Print how well the first method's probabilities, intervals and lists of drugs matched the truth."""
     method, by = study.methods[0], study.ranked_by[0]
     pooled = study.summary.set_index(["method", "scope"])
     if not study.has_probabilities or (method, "pooled") not in pooled.index:
@@ -154,13 +154,13 @@ def _show_first_method(study: Study) -> None:
     if not math.isnan(coverage):
         say(f"Where a sample was truly sensitive, its interval held the truth in {coverage:.0%} of the cases.")
     lists = study.ranking_metrics.set_index(["method", "by", "list"])
-    ours, theirs = (lists.loc[(method, by, name)] for name in ("probability", "hit_rate"))
-    if ours["list_size"]:
-        expected, real = ours[["expected_share", "real_share"]]
+    by_probability, by_hit_rate = (lists.loc[(method, by, name)] for name in ("probability", "hit_rate"))
+    if by_probability["list_size"]:
+        expected, real = by_probability[["expected_share", "real_share"]]
         say(f"Of the listed drugs, {expected:.0%} were expected to work, and {real:.0%} did.")
-    if ours["drugs"] > 5:
+    if by_probability["drugs"] > 5:
         within = " in its tissue" * ("tissue" in study.predictions)
         say(
-            f"Of a sample's first five drugs, {ours['top5_precision']:.0%} worked, against "
-            f"{theirs['top5_precision']:.0%} of the five that most often work{within}."
+            f"Of a sample's first five drugs, {by_probability['top5_precision']:.0%} worked, against "
+            f"{by_hit_rate['top5_precision']:.0%} of the five that most often work{within}."
         )

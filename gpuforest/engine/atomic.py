@@ -35,7 +35,7 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
 @contextmanager
 def _naming_in_errors(path: str | os.PathLike[str], partial: Path) -> Iterator[None]:
-    """The system's errors name no file, as on a full disk, or else the hidden one."""
+    """Put `path` into the system's errors, which name the hidden partial file, or none at all as on a full disk."""
     try:
         yield
     except OSError as error:
@@ -48,7 +48,10 @@ def _naming_in_errors(path: str | os.PathLike[str], partial: Path) -> Iterator[N
 
 @contextmanager
 def _removed_afterwards(partial: Path) -> Iterator[None]:
-    """Also if a signal stops the process. Only the main thread can see to that, and a program's own handlers stay."""
+    """Remove `partial` after the block, also if a signal stops the process.
+
+    Only the main thread can handle signals, and a program's own handlers stay in place.
+    """
     is_main_thread = threading.current_thread() is threading.main_thread()
     unhandled = [stop for stop in _STOP_SIGNALS if is_main_thread and signal.getsignal(stop) == signal.SIG_DFL]
     try:

@@ -32,7 +32,7 @@ class _Grown(NamedTuple):
     is_full: np.ndarray  # (trees,) whether that gives `max_leaves`
 
     def cut_back(self, numbers: np.ndarray) -> Trees:
-        """Of some consecutive trees."""
+        """Some consecutive trees, with only the splits that best-first growth makes."""
         trees, start, stop = self.trees, numbers[0], numbers[-1] + 1
         splits = self.splits[trees.first_node[start] : trees.first_node[stop]]
         return rebuild(slice_trees(trees, start, stop), splits, self.job)
@@ -46,14 +46,16 @@ def grow_best_first(jobs: list[Job], device: Device) -> Trees:
     parts: list[Trees] = []
     places = []
     for share in _FLOOR_SHARES:
-        floored = [_floored(jobs[number], left, share * weakest[number]) for number, left in waiting.items()]
+        floored = [
+            _floored(jobs[number], tree_numbers, share * weakest[number]) for number, tree_numbers in waiting.items()
+        ]
         for number, grown in zip(list(waiting), _grow(floored, device), strict=True):
             pieces = np.array_split(np.arange(len(grown.is_full)), min(device.threads, len(grown.is_full)))
             parts += map_on_threads(grown.cut_back, pieces, device.threads)
             is_done = grown.is_full | (grown.job.limits.min_gain == jobs[number].limits.min_gain)
             places.append(first_tree[number] + waiting[number])
             waiting[number] = waiting[number][~is_done]
-        if not (waiting := {number: left for number, left in waiting.items() if len(left)}):
+        if not (waiting := {number: tree_numbers for number, tree_numbers in waiting.items() if len(tree_numbers)}):
             break
     trees, last_attempt = join_trees(parts, device.threads), np.zeros(first_tree[-1], np.int64)
     np.maximum.at(last_attempt, np.concatenate(places), np.arange(len(trees.keys)))
@@ -77,15 +79,15 @@ def _grow(jobs: list[Job], device: Device) -> Iterator[_Grown]:
     whole, gains, start = Trees(*map(device.kernels.download, on_gpu)), device.kernels.download(gains), 0
     for job in jobs:
         stop = start + len(job.keys)
-        trees, own = slice_trees(whole, start, stop), gains[whole.first_node[start] : whole.first_node[stop]]
-        splits = take_best_first(trees, own, job.limits.max_leaves)
+        trees, job_gains = slice_trees(whole, start, stop), gains[whole.first_node[start] : whole.first_node[stop]]
+        splits = take_best_first(trees, job_gains, job.limits.max_leaves)
         n_splits = np.add.reduceat(splits, trees.first_node[:-1], dtype=np.int64)
-        yield _Grown(job, trees, own, splits, n_splits == job.limits.max_leaves - 1)
+        yield _Grown(job, trees, job_gains, splits, n_splits == job.limits.max_leaves - 1)
         start = stop
 
 
 def _weakest_gain(grown: _Grown) -> float:
-    """Of a typical tree, per unit of its weight; 0 if it runs out of splits."""
+    """The least gain among a typical tree's splits, per unit of its weight; 0 if it runs out of splits."""
     trees = grown.trees
     least = np.minimum.reduceat(np.where(grown.splits, grown.gains, np.inf), trees.first_node[:-1])
     weights = np.add.reduceat(trees.leaf_weight, trees.first_leaf[:-1])

@@ -42,7 +42,7 @@ def bin_features(X: Any, rows: np.ndarray | None, max_bins: int, device: Device)
     n_rows, n_features = X.shape[0] if rows is None else len(rows), X.shape[1]
     ranks = xp.asarray(cut_ranks(n_rows, max_bins))
     codes, zoom_octets = xp.empty((n_features, n_rows), np.uint8), xp.empty(n_features, np.uint8)
-    width, own = _block_width(n_rows, n_features, device), threading.local()
+    width, scratch = _block_width(n_rows, n_features, device), threading.local()
 
     def bin_block(first: int) -> tuple[Array, np.ndarray]:
         columns = slice(first, first + width)
@@ -51,15 +51,15 @@ def bin_features(X: Any, rows: np.ndarray | None, max_bins: int, device: Device)
         if device.name == "cuda" or block.T.flags.c_contiguous:
             values = kernels.transpose(block)
         else:  # fresh pages for each block would take as long as the copy
-            own.room = own.room if hasattr(own, "room") else transient((width, n_rows), block.dtype)
-            transpose_into(block, values := own.room[: block.shape[1]])
+            scratch.room = scratch.room if hasattr(scratch, "room") else transient((width, n_rows), block.dtype)
+            transpose_into(block, values := scratch.room[: block.shape[1]])
         bounds = xp.empty((len(values), N_CODES, 2))
         levels = kernels.cut_columns(kernels.sort_columns(values), ranks, bounds, zoom_octets[columns])
         kernels.encode_columns(values, bounds, codes[columns])
         return levels
 
     parts, sizes = zip(*device.map(bin_block, range(0, n_features, width)), strict=True)
-    own = threading.local()  # frees this thread's room
+    scratch = threading.local()  # frees this thread's buffer
     levels, first_level = _join_levels(parts, np.concatenate(sizes), device)
     is_tall = n_rows > _TALL_ROWS and codes.size > _TALL_CELLS
     by_row = _by_row(codes, device) if is_tall else xp.empty((0, n_rows), np.uint8)

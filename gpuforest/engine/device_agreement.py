@@ -40,22 +40,22 @@ def compare_devices(comparisons: Iterable[Comparison], gpu: Device) -> Iterator[
         expected = comparison.compute(choose_device("cpu", gpu.threads))
         try:
             with gpu.in_use():
-                found = comparison.compute(gpu)
+                actual = comparison.compute(gpu)
         except Exception as error:  # wrong numbers can break any later step
             if is_out_of_memory(error):
                 raise MemoryError("The GPU has too little free memory to be checked.") from error
             yield Finding(comparison.name, describe_error(error), isinstance(error, OSError | ImportError))
         else:
-            wrong = [name for name in expected if not _agree(found[name], expected[name], comparison.tolerance)]
+            wrong = [name for name in expected if not _agree(actual[name], expected[name], comparison.tolerance)]
             yield Finding(comparison.name, f"it differs from the CPU in {wrong[0]}" if wrong else None)
 
 
-def _agree(found: np.ndarray, expected: np.ndarray, tolerance: float) -> bool:
-    if found.shape != expected.shape or found.dtype != expected.dtype:
+def _agree(actual: np.ndarray, expected: np.ndarray, tolerance: float) -> bool:
+    if actual.shape != expected.shape or actual.dtype != expected.dtype:
         return False
     if tolerance and expected.dtype.kind == "f":
-        return np.allclose(found, expected, rtol=tolerance, atol=tolerance, equal_nan=True)
-    return np.array_equal(found, expected)
+        return np.allclose(actual, expected, rtol=tolerance, atol=tolerance, equal_nan=True)
+    return np.array_equal(actual, expected)
 
 
 def growing_comparison(name: str, recipes: Sequence[Recipe]) -> Comparison:

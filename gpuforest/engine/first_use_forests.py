@@ -55,7 +55,7 @@ def first_use_comparisons() -> Iterator[Comparison]:
         "forests that stop early": _stopping_early(),
         "forests on counts": _on_counts(),
         "forests with random cuts": _with_random_cuts(),
-        "forests that grow best first": [replace(one, limits=_limits(one, max_leaves=9)) for one in (plain, joint)],
+        "forests that grow best first": [replace(base, limits=_limits(base, max_leaves=9)) for base in (plain, joint)],
         "a large regression forest": [_recipe(_TALL, _REGRESSION, n_trees=2, min_leaf=20)],
         "large weighted forests": [_recipe(_NARROW, criterion, weights=skewed) for criterion in (_REGRESSION, _JOINT)],
         "a forest with large leaves": [stumps],

@@ -106,10 +106,10 @@ class Forest:
             mapping = mapping._replace(exponents=np.minimum(mapping.exponents, other.channel_map.exponents))
             first_row = n_rows - other.n_rows
             trees = other.trees._replace(members=other.trees.members + np.array([first_row, 0], np.int32))
-            theirs = np.pad(other.row_weight, ((0, 0), (first_row, 0)))
-            if not np.array_equal(row_weight, theirs):
+            other_weight = np.pad(other.row_weight, ((0, 0), (first_row, 0)))
+            if not np.array_equal(row_weight, other_weight):
                 trees = trees._replace(weighting=trees.weighting + np.int32(len(row_weight)))
-                row_weight = np.concatenate([row_weight, theirs])
+                row_weight = np.concatenate([row_weight, other_weight])
             parts.append(trees)
         return Forest(join_trees(parts), row_weight, mapping, self.n_features)
 

@@ -40,7 +40,7 @@ class Part(NamedTuple):
         return job._replace(keys=job.keys[trees], weighting=job.weighting[trees])
 
     def of(self, jobs: Sequence[Job]) -> Job:
-        """The same, ready for a kernel."""
+        """The job of `cut_from`, with its channels whitened if need be, and so ready for a kernel."""
         return take_trees(self.cut_from(jobs), 0, self.stop - self.start)
 
 
@@ -72,7 +72,7 @@ def grow_forests(
         del jobs  # frees the tables before the trees are joined
         in_order = [[by_start.pop(start) for start in sorted(by_start)] for by_start in grown]
         pieces = zip(recipes, in_order, row_weights, mappings, strict=True)
-        forests = (_assemble(*own, device.threads) for own in pieces)
+        forests = (_assemble(*piece, device.threads) for piece in pieces)
         if any(is_on_gpu(parts[0].left) for parts in in_order):
             return list(forests)
     return list(forests)  # trees on the host are joined while another thread has the GPU
@@ -155,9 +155,9 @@ def whiten_on_threads(part: Part, jobs: Sequence[Job], threads: int) -> np.ndarr
     """The channels of each of the part's trees, if they have their own."""
     if not jobs[part.number].channels.n_whitened:
         return None
-    own = [part.cut_from(jobs)]
-    pieces = [piece for batch in plan_batches(own, threads) for piece in batch]
-    return np.concatenate(list(map_on_threads(lambda piece: piece.of(own).channels.values, pieces, threads)))
+    part_jobs = [part.cut_from(jobs)]
+    pieces = [piece for batch in plan_batches(part_jobs, threads) for piece in batch]
+    return np.concatenate(list(map_on_threads(lambda piece: piece.of(part_jobs).channels.values, pieces, threads)))
 
 
 def _grow_on_gpu(jobs: Sequence[Job], device: Device) -> GrownParts:

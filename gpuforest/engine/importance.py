@@ -30,7 +30,7 @@ def _leaf_channels(trees: Trees, mapping: ChannelMap, row_weight: np.ndarray) ->
 
 
 def poisson_deviance(counts: np.ndarray, means: np.ndarray) -> np.ndarray:
-    """Half of it, in a form that keeps its digits when the two are large and close."""
+    """Half the deviance, in a form that keeps its digits when the two are large and close."""
     excess = counts - means
     share = np.divide(excess, means, out=np.zeros_like(excess), where=means > 0)
     return xlog1py(counts, np.maximum(share, np.nextafter(-1, 0))) - excess
@@ -45,7 +45,9 @@ def _divergence(child: np.ndarray, parent: np.ndarray, score: int) -> np.ndarray
     if score == HELLINGER:
         half = child[:, 1::2] * (np.sqrt(child[:, ::2]) - np.sqrt(parent[:, ::2]))
     else:
-        narrow, wide = (np.maximum(m[:, 1::2] - m[:, ::2] ** 2, LEAST_VARIANCE) for m in (child, parent))
+        narrow, wide = (
+            np.maximum(moments[:, 1::2] - moments[:, ::2] ** 2, LEAST_VARIANCE) for moments in (child, parent)
+        )
         half = np.log(wide / narrow) / 4
     return np.repeat(half, 2, axis=1)
 

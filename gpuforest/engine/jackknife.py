@@ -40,33 +40,35 @@ class _Rule(NamedTuple):
 def jackknife(reader: Reader, X: Any, n_outputs: int) -> Jackknife:
     """For the first `n_outputs` columns of the leaves. A class that the reader was given stays fixed."""
     forest, device, xp = reader.forest, reader.device, reader.device.xp
-    absent = ~in_bag_rows(forest).T[forest.row_weight.any(axis=0)]
-    n_training = len(absent)
-    absent = absent[absent.any(axis=1)]
-    if not len(absent):
+    is_out_of_bag = ~in_bag_rows(forest).T[forest.row_weight.any(axis=0)]
+    n_training = len(is_out_of_bag)
+    is_out_of_bag = is_out_of_bag[is_out_of_bag.any(axis=1)]
+    if not len(is_out_of_bag):
         raise ValueError("The jackknife needs trees that lack some training rows. Fit with bootstrap=True.")
     # A mean of some of the trees strays from the mean of all by this many times the latter's own noise.
-    straying = (forest.n_trees / absent.sum(axis=1) - 1).sum()
+    noise_factor = (forest.n_trees / is_out_of_bag.sum(axis=1) - 1).sum()
     unit = np.ldexp(1.0, binary_exponent(forest.trees.leaf_value[:, :n_outputs], axis=0))
 
     leaf_value = forest.trees_on(device).leaf_value
-    wanted = max(len(absent), forest.n_trees) * max(forest.n_trees, X.shape[0] * leaf_value.shape[1])
+    wanted = max(len(is_out_of_bag), forest.n_trees) * max(forest.n_trees, X.shape[0] * leaf_value.shape[1])
     cells = reader.cells_at_once(wanted, _BLOCK_CELLS[device.name])
-    n_left_out = max(1, min(len(absent), _MOST_LEFT_OUT, cells // forest.n_trees))
+    n_left_out = max(1, min(len(is_out_of_bag), _MOST_LEFT_OUT, cells // forest.n_trees))
     n_rows = max(1, cells // (max(n_left_out, forest.n_trees) * leaf_value.shape[1]))
-    lacking = xp.asarray(absent)
+    on_device = xp.asarray(is_out_of_bag)
     variance, noise = np.zeros((2, X.shape[0], n_outputs))
     for start in range(0, X.shape[0], n_rows):
         rows = slice(start, start + n_rows)
         reached = leaf_value[reader.leaves(X[rows]).T]
         rule = _rule_of(reader, reached, rows)
         gaps, noise[rows] = _gaps_from_mean(reached[..., :n_outputs] / xp.asarray(unit), rule, xp)
-        for first in range(0, len(absent), n_left_out):
-            shifts = _means_of_subsets(lacking[first : first + n_left_out].astype(np.float64), gaps, rule, xp)
+        for first in range(0, len(is_out_of_bag), n_left_out):
+            shifts = _means_of_subsets(on_device[first : first + n_left_out].astype(np.float64), gaps, rule, xp)
             variance[rows] += to_host((shifts * shifts).sum(axis=0))
     factor = (n_training - 1) / n_training
-    resolution = np.sqrt(2 / forest.n_trees + 2 / len(absent))  # it is a sum of squares over trees and over rows
-    return Jackknife(factor * variance, factor * straying * noise, resolution, unit, n_training - len(absent))
+    resolution = np.sqrt(2 / forest.n_trees + 2 / len(is_out_of_bag))  # it is a sum of squares over trees and over rows
+    return Jackknife(
+        factor * variance, factor * noise_factor * noise, resolution, unit, n_training - len(is_out_of_bag)
+    )
 
 
 def _rule_of(reader: Reader, reached: Array, rows: slice) -> _Rule | None:

@@ -135,7 +135,7 @@ def _sum_paths(
     def visit(block: Block) -> list[Result]:
         nodes, tree_weights, results = ends.take(block.leaves), reader.tree_weights(block), []
         for start in range(0, nodes.shape[1], size):
-            reached, weights = (xp.ascontiguousarray(a[:, start : start + size]) for a in (nodes, tree_weights))
+            reached, weights = (xp.ascontiguousarray(array[:, start : start + size]) for array in (nodes, tree_weights))
             sums = device.kernels.sum_paths(reached, weights, parents, *table)
             results.append(read(block.rows.start + start, sums, weights))
         return results

@@ -105,8 +105,8 @@ def run_placed(
     "cuda" raises the GPU's errors instead. Only its readings move for lack of memory, or of a GPU, so that a
     fitted forest can answer on any machine.
     """
-    insists = name == "cuda" and is_fit
-    if insists:
+    must_use_gpu = name == "cuda" and is_fit
+    if must_use_gpu:
         require_device(name)
     device = place(name, n_jobs, estimate)
     if device.name == "cpu":
@@ -115,7 +115,7 @@ def run_placed(
     try:
         return _run_making_room(work, device)
     except Exception as error:
-        if is_out_of_memory(error) and not insists:
+        if is_out_of_memory(error) and not must_use_gpu:
             _say_once("the GPU is short of memory, so work that does not fit there runs on the CPU.")
         elif name == "auto" and is_gpu_error(error):
             _history.faults[number] = fault = f"the GPU failed earlier in this process ({describe_error(error)})"

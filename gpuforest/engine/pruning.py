@@ -46,7 +46,7 @@ def _in_channel_units(recipe: Recipe) -> tuple[float, ChannelMap]:
 
 
 def _in_pieces(parts: GrownParts) -> GrownParts:
-    """On the host. A GPU's large parts are cut for threads to share."""
+    """The parts on the host, with a GPU's large ones cut into pieces for threads to share."""
     for part, trees in parts:
         trees, n_trees = Trees(*map(to_host, trees)), part.stop - part.start
         size = max(1, _PIECE_MEMBERS * n_trees // len(trees.members))

@@ -71,7 +71,9 @@ class Reader:
         places = forest.derived("row_numbers", self.device, lambda: xp.arange(forest.n_rows, dtype=np.int32))
 
         def read(block: Block) -> list[sparse.csr_matrix]:
-            pieces = (tuple(map(to_host, p)) for p in self._spread(block.leaves, self.tree_weights(block), places))
+            pieces = (
+                tuple(map(to_host, parts)) for parts in self._spread(block.leaves, self.tree_weights(block), places)
+            )
             return [sparse.csr_matrix(piece, shape=(len(piece[2]) - 1, len(places))) for piece in pieces]
 
         matrices = [matrix for matrices in self.map_blocks(X, read) for matrix in matrices]
@@ -79,7 +81,7 @@ class Reader:
 
     def quantiles(self, X: Any, responses: np.ndarray, levels: np.ndarray) -> Array:
         """(rows, outputs, levels), for `responses` of shape (training rows, outputs)."""
-        xp, (distinct, back) = self.device.xp, np.unique(levels, return_inverse=True)
+        xp, (distinct, level_positions) = self.device.xp, np.unique(levels, return_inverse=True)
         ordered, places, starts = self.forest.derived("orders", self.device, lambda: _order(responses, xp))
         rising = xp.asarray(distinct)
         members = self._members(places) if len(rising) <= _SELECTED_LEVELS else None
@@ -88,17 +90,17 @@ class Reader:
             leaves, weights = block.leaves, self.tree_weights(block)
             if members is None:
                 return self._accumulate(leaves, weights, places, rising)
-            found = self.device.kernels.select_quantiles(members, leaves, weights, rising)
+            selected = self.device.kernels.select_quantiles(members, leaves, weights, rising)
             # Where rounding decides a level, only a running sum in order gives the same on both devices.
-            if int(found.min()) < 0:
-                rows = xp.flatnonzero(found.min(axis=(1, 2)) < 0)
-                found[rows] = self._accumulate(
+            if int(selected.min()) < 0:
+                rows = xp.flatnonzero(selected.min(axis=(1, 2)) < 0)
+                selected[rows] = self._accumulate(
                     leaves[:, rows], weights[:, rows] if len(weights) else weights, places, rising
                 )
-            return found
+            return selected
 
         quantiles = self._stack(X, lambda block: ordered.take(starts + read(block)))
-        return quantiles if np.array_equal(levels, distinct) else quantiles.take(xp.asarray(back), axis=2)
+        return quantiles if np.array_equal(levels, distinct) else quantiles.take(xp.asarray(level_positions), axis=2)
 
     def cells_at_once(self, wanted: int, most: int | None = None) -> int:
         """How many of the `wanted` cells to hold in memory together."""

@@ -41,10 +41,10 @@ _LIMITS = {"cpu": BatchLimits(8, 2**24), "cuda": BatchLimits(64, 2**26)}
 def batch_limits(workloads: Iterable[Workload], device: str, n_jobs: int | None) -> BatchLimits:
     """For the device that would take all this work, as typical joint forests. Each fit then chooses its own."""
     seconds, n_trees, n_forests = 0.0, 0, 0
-    for own in workloads:
-        limits = Limits(0, isqrt(own.n_features), 100, min_split=10, min_leaf=5, min_leaf_weight=0, min_gain=0)
-        seconds += costs.tree_seconds(own.n_rows, 2, limits) * own.n_trees * own.n_forests
-        n_trees, n_forests = n_trees + own.n_trees * own.n_forests, n_forests + own.n_forests
+    for workload in workloads:
+        limits = Limits(0, isqrt(workload.n_features), 100, min_split=10, min_leaf=5, min_leaf_weight=0, min_gain=0)
+        seconds += costs.tree_seconds(workload.n_rows, 2, limits) * workload.n_trees * workload.n_forests
+        n_trees, n_forests = n_trees + workload.n_trees * workload.n_forests, n_forests + workload.n_forests
     chosen = place(device, n_jobs, lambda threads: costs.estimate_growing(seconds, n_trees, n_forests, threads))
     return _LIMITS[chosen.name]
 
@@ -63,5 +63,5 @@ def map_on_host(
 def map_in_pairs(
     function: Callable[[Item], Result], items: Sequence[Item], device: str, cancel: Callable[[], None]
 ) -> Generator[Result, None, None]:
-    """The same for long calls, two at a time. After an error or Ctrl-C, `cancel` tells the running ones to stop."""
+    """`map_on_host` for long calls, two at a time. After an error or Ctrl-C, `cancel` stops the running ones."""
     return map_in_background(on_current_gpu(function, device), items, 2, cancel)

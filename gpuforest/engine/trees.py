@@ -19,7 +19,7 @@ def slice_trees(trees: Trees, start: int, stop: int) -> Trees:
     first_node, first_leaf = trees.first_node[start : stop + 1], trees.first_leaf[start : stop + 1]
     nodes, leaves = slice(first_node[0], first_node[-1]), slice(first_leaf[0], first_leaf[-1])
     first_member = trees.first_member[leaves.start : leaves.stop + 1]
-    offsets = (own - own[0] for own in (first_node, first_leaf, first_member))
+    offsets = (starts - starts[0] for starts in (first_node, first_leaf, first_member))
     return _gather(trees, slice(start, stop), nodes, leaves, slice(first_member[0], first_member[-1]), *offsets)
 
 
@@ -104,9 +104,9 @@ def tree_of_node(trees: Trees) -> np.ndarray:
 def node_of_leaf(trees: Trees) -> np.ndarray:
     """Each leaf's node, both numbered through the whole forest."""
     nodes = np.flatnonzero(trees.left < 0)
-    found = np.empty(len(nodes), np.int64)
-    found[trees.first_leaf[tree_of_node(trees)[nodes]] + ~trees.left[nodes]] = nodes
-    return found
+    leaf_nodes = np.empty(len(nodes), np.int64)
+    leaf_nodes[trees.first_leaf[tree_of_node(trees)[nodes]] + ~trees.left[nodes]] = nodes
+    return leaf_nodes
 
 
 def parent_of_node(trees: Trees) -> np.ndarray:
@@ -119,7 +119,7 @@ def parent_of_node(trees: Trees) -> np.ndarray:
 
 
 def depth_of(tree: Trees) -> int:
-    """Of a single tree."""
+    """The depth of a single tree."""
     level, depth = np.zeros(1, np.int32), 0
     while len(children := tree.left[level][tree.left[level] >= 0]):
         level, depth = np.concatenate([children, children + 1]), depth + 1

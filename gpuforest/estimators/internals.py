@@ -67,8 +67,8 @@ def predict_with_vote(estimator: Any, X: np.ndarray) -> tuple[np.ndarray, np.nda
     if isinstance(estimator, HierarchicalForest):
         return estimator.predict(X), estimator.predict_class(X), estimator.predict_proba(X)
     placed = estimator._reader()
-    found = placed.ask(X, lambda reader: to_host(reader.means_and_shares(X)))
-    return found[:, 0], estimator.classes_[forest_class(found[:, 1:], placed.voting, np)], found[:, 1:]
+    answers = placed.ask(X, lambda reader: to_host(reader.means_and_shares(X)))
+    return answers[:, 0], estimator.classes_[forest_class(answers[:, 1:], placed.voting, np)], answers[:, 1:]
 
 
 def predict_out_of_bag(estimator: BaseForest, X_train: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -94,7 +94,8 @@ def with_pooled_rows(estimator: Any, round_responses: Callable[[np.ndarray], np.
     if isinstance(estimator, HierarchicalForest):
         pooled.classifier_ = with_pooled_rows(estimator.classifier_, lambda classes: classes)
         pooled.regressors_ = [
-            None if own is None else with_pooled_rows(own, round_responses) for own in estimator.regressors_
+            None if regressor is None else with_pooled_rows(regressor, round_responses)
+            for regressor in estimator.regressors_
         ]
         return pooled
     rounded = np.column_stack([round_responses(output) for output in estimator._responses.T])

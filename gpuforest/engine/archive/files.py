@@ -67,9 +67,9 @@ def load_archive(
 
     `restore` gets today's form: the document first passes the `migrations` of its own format and each later one.
     """
-    with _opened(path) as (archive, version, found):
-        if found != kind:
-            raise ModelFileError(f"{path} holds a {found!r} model, not {described}.")
+    with _opened(path) as (archive, version, saved_kind):
+        if saved_kind != kind:
+            raise ModelFileError(f"{path} holds a {saved_kind!r} model, not {described}.")
         document = _read_document(archive, version)
         for older in range(version, FORMAT_VERSION):
             if migrations and older in migrations:

@@ -59,7 +59,7 @@ class ClassificationForest(DropInForest):
                 codes[output] = positions_in(known, classes[output], "With warm_start, y")[codes[output]]
         else:
             self.classes_ = self._per_output(classes)
-            self.n_classes_ = self._per_output([len(found) for found in classes])
+            self.n_classes_ = self._per_output([len(labels_of_output) for labels_of_output in classes])
         return np.column_stack(codes).astype(np.int32)
 
     def _with_class_weight(self, weights: np.ndarray | None) -> np.ndarray | None:
@@ -149,7 +149,9 @@ class ClassificationForest(DropInForest):
         if truth.shape[1] != self.n_outputs_:
             raise ValueError(f"The forest has {self.n_outputs_} outputs, but y has {truth.shape[1]}.")
         # scikit-learn's metrics refuse bytes, and Latin-1 gives each its own letter.
-        labels = [np.char.decode(a, "latin-1") if a.dtype.kind == "S" else a for a in (truth, predicted)]
+        labels = [
+            np.char.decode(array, "latin-1") if array.dtype.kind == "S" else array for array in (truth, predicted)
+        ]
         safe_weights = None if weights is None else in_safe_units(weights)
         return accuracy_score(self._squeezed(labels[0]), labels[1], sample_weight=safe_weights)
 

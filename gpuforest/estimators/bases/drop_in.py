@@ -70,11 +70,11 @@ class DropInForest(BaseForest):
     def _could_have_grown(self, tree: Any) -> bool:
         if not (type(tree) is self._tree_kind and hasattr(tree, "_estimator")):
             return False
-        ours, theirs = self._forest, tree._estimator._forest
-        return ours is theirs or (
-            (ours.n_features, ours.channel_map.score) == (theirs.n_features, theirs.channel_map.score)
+        forest, other = self._forest, tree._estimator._forest
+        return forest is other or (
+            (forest.n_features, forest.channel_map.score) == (other.n_features, other.channel_map.score)
             and np.array_equal(self._responses, tree._estimator._responses)
-            and np.array_equal(ours.row_weight, theirs.row_weight)
+            and np.array_equal(forest.row_weight, other.row_weight)
         )
 
     @cached_property

@@ -19,7 +19,7 @@ from gpuforest.estimators.options import Floats
 
 
 def r_squared(truth: np.ndarray, predicted: np.ndarray, weights: Any = None, by_variance: bool = False) -> float:
-    """In units that keep the squares of tiny responses from vanishing, and those of huge ones finite."""
+    """R², in units that keep the squares of tiny responses from vanishing, and those of huge ones finite."""
     truth, predicted = truth.reshape(len(truth), -1), predicted.reshape(len(predicted), -1)
     exponent = -binary_exponent(truth, axis=None if by_variance else 0) if truth.shape == predicted.shape else 0
     weights = None if weights is None else in_safe_units(np.asarray(check_weights(weights, len(truth))))
@@ -51,8 +51,8 @@ class ResponseForest(RSquaredMixin, BaseForest):
 
     def _quantiles(self, reader: PlacedReader, X: Any, quantiles: Any) -> Any:
         levels = parameters.levels("quantiles", quantiles)
-        found = self._squeezed(reader.quantiles(X, self._responses, levels.ravel()))
-        return found if levels.ndim else found[..., 0]
+        answers = self._squeezed(reader.quantiles(X, self._responses, levels.ravel()))
+        return answers if levels.ndim else answers[..., 0]
 
     def _score_out_of_bag(self, reader: PlacedReader, X: Any, scored: np.ndarray) -> None:
         self.oob_prediction_ = to_host(self._means(reader, X))
@@ -76,9 +76,9 @@ class ResponseForest(RSquaredMixin, BaseForest):
         return like(self._standard_errors(reader, X, debias) ** 2, X)
 
     def _confidence(self, reader: PlacedReader, X: Any, level: float, debias: bool) -> Any:
-        reach = -ndtri((1 - parameters.open_share("level", level)) / 2) * self._standard_errors(reader, X, debias)
+        half_width = -ndtri((1 - parameters.open_share("level", level)) / 2) * self._standard_errors(reader, X, debias)
         means = to_host(self._means(reader, X))
-        return like(np.stack([means - reach, means + reach], axis=-1), X)
+        return like(np.stack([means - half_width, means + half_width], axis=-1), X)
 
     def predict_variance(self, X: Any, *, debias: bool = True) -> Floats:
         """How much the mean prediction would vary between training sets, by the jackknife after the bootstrap.

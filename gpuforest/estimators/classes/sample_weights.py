@@ -31,7 +31,9 @@ def distance_weights(y: np.ndarray, levels: np.ndarray, thresholds: np.ndarray, 
 def random_copies(classes: np.ndarray, seed: int) -> np.ndarray:
     """Each row once, and more drawn with replacement until its class is as large as the largest."""
     sizes, random = np.bincount(classes), np.random.default_rng(seed)
-    extra = [random.choice(np.flatnonzero(classes == own), sizes.max() - sizes[own]) for own in np.unique(classes)]
+    extra = [
+        random.choice(np.flatnonzero(classes == label), sizes.max() - sizes[label]) for label in np.unique(classes)
+    ]
     return 1 + np.bincount(np.concatenate(extra), minlength=len(classes))
 
 

@@ -33,6 +33,6 @@ def fill_gaps(curves: np.ndarray, positions: np.ndarray) -> np.ndarray:
     is_measured = ~np.isnan(curves)
     filled = curves if is_measured.all() else curves.copy()
     for row in np.flatnonzero(~is_measured.all(axis=1)):
-        own = is_measured[row]
-        filled[row, ~own] = np.interp(positions[~own], positions[own], curves[row, own])
+        has_point = is_measured[row]
+        filled[row, ~has_point] = np.interp(positions[~has_point], positions[has_point], curves[row, has_point])
     return filled

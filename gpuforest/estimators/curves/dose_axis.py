@@ -73,7 +73,7 @@ class DoseAxis:
         return basis
 
     def coefficients(self, curves: np.ndarray, basis: BSpline) -> np.ndarray:
-        """Of each curve's least-squares spline."""
+        """The coefficients of each curve's least-squares spline."""
         return multiply_row_by_row(curves, np.linalg.pinv(basis(self.positions)).T)
 
     def resample(self, curves: np.ndarray, doses: Any, basis: BSpline | None) -> np.ndarray:

@@ -320,7 +320,7 @@ class FunctionalForest(RegressorMixin, ResponseForest):
 def _mean_r_squared(measured: np.ndarray, predicted: np.ndarray, weights: np.ndarray | None = None) -> float:
     weights = np.ones(len(measured)) if weights is None else in_safe_units(weights)
     scores = []
-    for truth, values in zip(*(a.reshape(len(a), -1).T for a in (measured, predicted)), strict=True):
+    for truth, values in zip(*(array.reshape(len(array), -1).T for array in (measured, predicted)), strict=True):
         if (rows := ~np.isnan(truth) & (weights > 0)).sum() > 1:
             scores.append(r_squared(truth[rows], values[rows], weights[rows]))
     return float(np.mean(scores)) if scores else np.nan

@@ -123,8 +123,8 @@ class HierarchicalForest(ResponseAndClassMixin, RSquaredMixin, Estimator):
         for position in np.unique(classes):
             rows = np.flatnonzero(used & (classes == position))
             self.regressors_[position] = regressor = self._new_forest(RandomForestRegressor, seeds)
-            own_weights = {} if weights is None else {"sample_weight": weights[rows]}
-            jobs.append((regressor, X[rows], self._squeezed(responses[rows]), own_weights))
+            class_params = {} if weights is None else {"sample_weight": weights[rows]}
+            jobs.append((regressor, X[rows], self._squeezed(responses[rows]), class_params))
         forests, Xs, ys, fit_params = zip(*jobs, strict=True)
         fit_together(forests, Xs, ys, fit_params)
 

@@ -255,8 +255,8 @@ class RandomForestQuantileRegressor(RegressorMixin, RegressionForest):
 
     def _read(self, X: Any, samples: LeafSamples, in_bag: np.ndarray | None, statistic: Statistic, width: int) -> Any:
         placed = replace(self._reader(), in_bag=in_bag)
-        found = self._squeezed(placed.ask(X, lambda reader: samples.read(reader, X, statistic, width)))
-        return like(found if width > 1 else found[..., 0], X)
+        answers = self._squeezed(placed.ask(X, lambda reader: samples.read(reader, X, statistic, width)))
+        return like(answers if width > 1 else answers[..., 0], X)
 
     def _trees_to_avoid(self, X: Any, oob_score: bool, indices: Any, duplicates: RowGroups) -> np.ndarray | None:
         """(trees, rows): whether the tree drew the row."""
