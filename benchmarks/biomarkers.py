@@ -22,12 +22,12 @@ def _false_discoveries(X: pd.DataFrame, Y: pd.DataFrame, samples: pd.DataFrame) 
     """Each drug's responses are shuffled within tissues, which keeps each tissue's mean, spread and tails."""
     random, shares = np.random.default_rng(0), {"adjusted": [], "without tissues": []}
     for _ in range(_SHUFFLES):
-        shuffled = Y.groupby(samples["tissue"]).transform(lambda own: random.permutation(own.to_numpy()))
+        shuffled = Y.groupby(samples["tissue"]).transform(lambda responses: random.permutation(responses.to_numpy()))
         for name, known in zip(shares, [samples, None], strict=True):
             z = rank_genes(X, shuffled, measure="ln_ic50", samples=known)
             shares[name].append(np.mean(false_discovery_control(2 * norm.sf(z.abs()), method="by").min(axis=0) < 0.05))
-    for name, own in shares.items():
-        print(f"Drugs with a gene under q = 0.05, {name}: {np.mean(own):.1%} ({min(own):.1%} to {max(own):.1%})")
+    for name, hits in shares.items():
+        print(f"Drugs with a gene under q = 0.05, {name}: {np.mean(hits):.1%} ({min(hits):.1%} to {max(hits):.1%})")
 
 
 def _halves(X: pd.DataFrame, Y: pd.DataFrame, samples: pd.DataFrame) -> None:

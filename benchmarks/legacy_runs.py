@@ -22,8 +22,8 @@ PAPERS_TREES = 500
 
 
 def read(folder: Path, analysis: str, *patterns: str) -> pd.DataFrame | None:
-    found = [path for pattern in patterns for path in folder.glob(f"{analysis}_{pattern}.txt")]
-    return pd.read_csv(found[0], sep="\t", index_col=0) if found else None
+    paths = [path for pattern in patterns for path in folder.glob(f"{analysis}_{pattern}.txt")]
+    return pd.read_csv(paths[0], sep="\t", index_col=0) if paths else None
 
 
 def accuracy(folder: Path, analysis: str, lost_sample: int) -> dict[str, float]:

@@ -33,7 +33,9 @@ def _time_the_page(browser: Browser, path: Path) -> None:
 
     def spent() -> float:
         return next(
-            own["value"] for own in browser.command("Performance.getMetrics")["metrics"] if own["name"] == "ThreadTime"
+            metric["value"]
+            for metric in browser.command("Performance.getMetrics")["metrics"]
+            if metric["name"] == "ThreadTime"
         )
 
     def draw_the_rest() -> None:

@@ -49,7 +49,7 @@ class Data:
 
 def summarize(table: pd.DataFrame) -> dict[str, float]:
     return {
-        "PCC": np.mean([own["truth"].corr(own["prediction"]) for _, own in table.groupby("drug")]),
+        "PCC": np.mean([rows["truth"].corr(rows["prediction"]) for _, rows in table.groupby("drug")]),
         "coverage": table["covered"].mean(),
         "width": (table["upper"] - table["lower"]).mean(),
         "bias": (table["prediction"] - table["truth"]).mean(),
@@ -68,16 +68,16 @@ def one_tissue_trials(data: Data) -> pd.DataFrame:
     """CCLE's lines of one tissue, under CCLE's word for it, on a model that knows GDSC's words."""
     panel, rows = data.fit(samples=data.sites.to_frame("tissue")), {}
     for tissue in "haematopoietic_and_lymphoid_tissue", "skin", "breast":
-        own = data.rna[data.ccle_sites == tissue]
+        lines = data.rna[data.ccle_sites == tissue]
         trials = {
-            "own reference, as all tissues": data.scored(unchecked(panel), own, harmonize=own),
+            "own reference, as all tissues": data.scored(unchecked(panel), lines, harmonize=lines),
             "own reference, as its tissue": data.scored(
-                panel, own, harmonize=own, samples=data.ccle_sites.to_frame("tissue")
+                panel, lines, harmonize=lines, samples=data.ccle_sites.to_frame("tissue")
             ),
-            "all of CCLE as the reference": data.scored(panel, own, harmonize=data.reference),
-            "microarrays": data.scored(panel, data.held_out.loc[own.index]),
+            "all of CCLE as the reference": data.scored(panel, lines, harmonize=data.reference),
+            "microarrays": data.scored(panel, data.held_out.loc[lines.index]),
         }
-        rows |= {(f"{tissue[:14]} ({len(own)})", name): summarize(table) for name, table in trials.items()}
+        rows |= {(f"{tissue[:14]} ({len(lines)})", name): summarize(table) for name, table in trials.items()}
     return pd.DataFrame(rows).T
 
 
@@ -98,8 +98,8 @@ def cohorts(data: Data, panel: Panel) -> Iterator[tuple[str, pd.DataFrame, pd.Da
     X, random = data.held_out[panel.genes], np.random.default_rng(0)
     top = X.columns.isin(next(iter(panel.models.values())).importances.index[:3])
     yield "ordinary", X, None
-    for _, own in X.groupby(data.tissues):
-        yield "each tissue", own, None
+    for _, lines in X.groupby(data.tissues):
+        yield "each tissue", lines, None
     for row in range(0, len(X), 15):
         yield "single samples", X[row : row + 1], None
     yield "z-scores", (X - X.mean()) / X.std(), None
@@ -132,7 +132,9 @@ def scale_checks(data: Data, panel: Panel) -> dict[str, str]:
             outcome = pd.DataFrame({"refused": 1}, features.index)
         outcomes.setdefault(name, []).append(outcome.astype(float))
     means = {name: pd.concat(parts).mean().dropna() for name, parts in outcomes.items()}
-    return {name: " ".join(f"{key} {share:.0%}" for key, share in own.items() if share) for name, own in means.items()}
+    return {
+        name: " ".join(f"{key} {share:.0%}" for key, share in shares.items() if share) for name, shares in means.items()
+    }
 
 
 def tissue_trials(data: Data) -> pd.DataFrame:

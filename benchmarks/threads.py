@@ -26,9 +26,9 @@ def fit(settings: Settings, data: Data, threads: int) -> None:
 
 def share_on_calling_thread(settings: Settings, data: Data) -> float:
     """Of the processor time of a fit on two threads."""
-    own, total = time.thread_time(), time.process_time()
+    on_thread, total = time.thread_time(), time.process_time()
     fit(settings, data, threads=2)
-    return (time.thread_time() - own) / (time.process_time() - total)
+    return (time.thread_time() - on_thread) / (time.process_time() - total)
 
 
 def share_outside_kernels(settings: Settings, data: Data) -> float:

@@ -22,8 +22,8 @@ def show(name: str, study: Study) -> None:
     print(f"\n## {name}: {len(study.metrics)} drugs, {rows['sample'].nunique()} lines\n")
     print(pd.Series(figures).round(4).to_string(), study.reliability.round(3).to_string(index=False), sep="\n\n")
     print(study.ranking_metrics.set_index(["by", "list"])[_OF_LISTS].round(3).to_string())
-    for by, own in study.sample_metrics.groupby("by"):
-        top = own.pivot(index="sample", columns="list", values="top5_precision")
+    for by, order_metrics in study.sample_metrics.groupby("by"):
+        top = order_metrics.pivot(index="sample", columns="list", values="top5_precision")
         gains = top["probability"] - top["hit_rate"]
         print(f"Top five by {by}, less the hit rate's: {gains.mean():+.3f} ± {gains.sem():.3f}, {judge(gains)}")
 
@@ -40,8 +40,8 @@ def main() -> None:
             f"{measure}-morgoth": (some, {"split": "cv", "method": "morgoth", "tune": False, "trees": 100}),
             f"{measure}-small": (some, {"split": small, "calibration": "out_of_bag"}),
         }
-        for name, (own, options) in cases.items():
-            show(name, screens.study(f"answers-{name}", own, 0, measure=measure, samples=tissues, **options))
+        for name, (table, options) in cases.items():
+            show(name, screens.study(f"answers-{name}", table, 0, measure=measure, samples=tissues, **options))
 
 
 if __name__ == "__main__":

@@ -54,11 +54,13 @@ def _compare(
     )
     tested = pd.concat([ours.predictions, ridge.predictions])
     screen, rounds = gather_screen(screens.genes, responses, Settings(measure).response), []
-    for number, own in enumerate(splits_for_study(screen, Settings(measure, seed=seed), split)):
-        scores = score_groups(tested[tested["sample"].isin(screen.features.ids[own.test])], ["method", "drug"])
+    for number, round_split in enumerate(splits_for_study(screen, Settings(measure, seed=seed), split)):
+        scores = score_groups(tested[tested["sample"].isin(screen.features.ids[round_split.test])], ["method", "drug"])
         widths = scores.query("method == 'morgoth'").set_index("drug")["width"]
         scores["width, %"] = 100 * scores["width"] / scores["drug"].map(widths)
-        rounds.append(pd.concat([scores, pd.DataFrame(_ridge_on_all_known(screen, own))]).assign(split=seed + number))
+        rounds.append(
+            pd.concat([scores, pd.DataFrame(_ridge_on_all_known(screen, round_split))]).assign(split=seed + number)
+        )
     return pd.concat(rounds)
 
 

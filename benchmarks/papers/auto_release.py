@@ -38,7 +38,7 @@ def _step_like(genes: pd.DataFrame, noise: float, seed: int) -> pd.DataFrame:
 
 def _cases(data: Path, seed: int) -> Iterator[tuple[str, pd.DataFrame, pd.DataFrame, str]]:
     genes, ln_ic50 = (
-        pd.read_csv(data / "gdsc" / f"{own}.csv.gz", index_col=0) for own in ("expression", "gdsc2_ln_ic50")
+        pd.read_csv(data / "gdsc" / f"{name}.csv.gz", index_col=0) for name in ("expression", "gdsc2_ln_ic50")
     )
     yield "GDSC2", genes, ln_ic50, "ln_ic50"
     yield "steps, 900 lines", genes, _step_like(genes, 0.7, seed), "low"
@@ -77,7 +77,7 @@ def main() -> None:
             line += [*map(str, options.seeds), "--out", scores := Path(folder, "scores.csv")]
             subprocess.run(line, env=os.environ | {"PYTHONPATH": str(options.release)}, check=True)
         theirs = pd.read_csv(scores)
-    ours, theirs = (own.set_index(["case", "seed", "drug"]) for own in (ours, theirs))
+    ours, theirs = (table.set_index(["case", "seed", "drug"]) for table in (ours, theirs))
     changes = (ours - theirs.reindex(ours.index)).groupby(["case", "drug"]).mean()
     pd.set_option("display.width", 200, "display.max_columns", 20)
     print("Means", ours.groupby("case").mean().round(3), sep="\n")

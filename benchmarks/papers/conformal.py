@@ -25,8 +25,8 @@ def balanced_drugs(viability: pd.DataFrame, thresholds: Sequence[float]) -> list
     edges = [-np.inf, *thresholds, np.inf]
     return [
         drug
-        for drug, own in viability.items()
-        if np.histogram(own.dropna(), edges)[0].min() >= _LEAST_SHARE * own.count()
+        for drug, responses in viability.items()
+        if np.histogram(responses.dropna(), edges)[0].min() >= _LEAST_SHARE * responses.count()
     ]
 
 
@@ -49,7 +49,7 @@ def show_sets(cases: dict[str, list[ByScore]]) -> None:
 
 def show_lists(splits: list[ByScore]) -> None:
     """The units are the test lines. An empty list has no precision."""
-    lists = [own for studies in splits for own in _lists(studies)]
+    lists = [record for studies in splits for record in _lists(studies)]
     show("Ranked lists", lists)
     medians = (
         pd.concat(map(pd.DataFrame, lists)).groupby(["case", "method", "split"], sort=False)["list_precision"].median()

@@ -50,9 +50,9 @@ def _synthetic(noise: float, seed: int) -> Iterator[Record]:
             "functional, smooth=False": FunctionalForest(doses=data.doses, **_SYNTHETIC),
             "scikit-learn, multi-output": ensemble.RandomForestRegressor(**_SYNTHETIC),
         }
-        found = {name: forest.fit(X, curves).predict(X_new) for name, forest in together.items()}
-        found["the true curves"] = data.true_curves[test]
-        return {"a forest per dose": _forest_per_dose(X, curves, X_new, _SYNTHETIC)} | found
+        by_method = {name: forest.fit(X, curves).predict(X_new) for name, forest in together.items()}
+        by_method["the true curves"] = data.true_curves[test]
+        return {"a forest per dose": _forest_per_dose(X, curves, X_new, _SYNTHETIC)} | by_method
 
     for method, predicted in _held_out(predict, len(data.curves)).items():
         yield {
@@ -78,14 +78,14 @@ def _ccle_auc(folder: Path, drug: str) -> Iterator[Record]:
         forest = presets.functional_rf(doses=doses, random_state=0)
         ys, extras = [areas[train], curves[train]], [{}, {"summaries": areas[train]}]
         fit_together([plain, forest], [X[train]] * 2, ys, extras)
-        found = {
+        by_method = {
             "plain forest on the AUC": plain.predict(X[test]),
             "FRFL: stored AUC": forest.predict_summaries(X[test]),
             "FRF: AUC of the curve": auc(doses, forest.predict(X[test])),
         }
         if drug in _PAPERS_DRUGS:
-            found["scikit-learn, multi-output"] = auc(doses, peer.fit(X[train], curves[train]).predict(X[test]))
-        return found
+            by_method["scikit-learn, multi-output"] = auc(doses, peer.fit(X[train], curves[train]).predict(X[test]))
+        return by_method
 
     for method, predicted in _held_out(predict, len(X)).items():
         scores = _auc_scores(predicted, areas)
@@ -141,7 +141,7 @@ def _lincs(folder: Path, protein: str) -> Iterator[Record]:
     wide = wide[wide[protein].notna().all(axis=1)]
     doses, curves, X = wide[protein].columns, wide[protein].to_numpy(), wide.drop(columns=protein, level=0).to_numpy()
     forest = partial(presets.functional_rf, doses=doses, **_SYNTHETIC)
-    found = _held_out(
+    by_method = _held_out(
         lambda train, test: {"a forest per dose": _forest_per_dose(X[train], curves[train], X[test], _SYNTHETIC)},
         len(X),
     )
@@ -152,8 +152,8 @@ def _lincs(folder: Path, protein: str) -> Iterator[Record]:
         "functional, AUC and ICs": make_pipeline(CurveFeatures(doses), forest()),
         "functional, ICs": make_pipeline(CurveFeatures(doses, ["ic25", "ic50", "ic75"]), forest()),
     }.items():
-        found[method] = cross_val_predict(model, X, curves, cv=_FOLDS)
-    for method, predicted in found.items():
+        by_method[method] = cross_val_predict(model, X, curves, cv=_FOLDS)
+    for method, predicted in by_method.items():
         by_line = pd.Series(np.abs(predicted - curves).mean(axis=1), wide.index).groupby("cell_line").mean()
         yield from ({"case": protein, "unit": line, "method": method, "MAE": error} for line, error in by_line.items())
 

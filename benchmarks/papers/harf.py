@@ -35,14 +35,16 @@ def _predictions(X: np.ndarray, y: np.ndarray, types: np.ndarray, train: np.ndar
     single, seed = y.ndim == 1, int(train @ train)
     name, preset = ("HARF", presets.harf) if single else ("mHARF", presets.mharf)
     forest = preset(random_state=seed, tree_weighting="uniform").fit(X[train], y[train], labels=types[train])
-    found = {"plain forest" if single else "MRF": forest.predict(X[test])}
-    found[name] = forest.set_params(tree_weighting="binary").predict(X[test])
-    found[f"{name}, type given"] = forest.predict(X[test], labels=types[test])
+    by_method = {"plain forest" if single else "MRF": forest.predict(X[test])}
+    by_method[name] = forest.set_params(tree_weighting="binary").predict(X[test])
+    by_method[f"{name}, type given"] = forest.predict(X[test], labels=types[test])
     if single:
         by_type = HierarchicalForest(**_SHAPE, random_state=seed).fit(X[train], y[train], labels=types[train])
-        found["a forest per type, type given"] = by_type.predict(X[test], labels=types[test])
-        found["HARF on scikit-learn's trees"] = _harf_by_scikit_learn(X[train], y[train], types[train], X[test], seed)
-    return found
+        by_method["a forest per type, type given"] = by_type.predict(X[test], labels=types[test])
+        by_method["HARF on scikit-learn's trees"] = _harf_by_scikit_learn(
+            X[train], y[train], types[train], X[test], seed
+        )
+    return by_method
 
 
 def _compare(
@@ -92,7 +94,7 @@ def _ccle(folder: Path) -> Iterator[Iterator[Record]]:
 def _jackknife(n_trees: int, n_sets: int = 100) -> Iterator[Record]:
     """The estimated variance of each new row's prediction, against its real variance over training sets."""
     random = np.random.default_rng(0)
-    X_new, found = random.normal(size=(50, 20)), {}
+    X_new, by_rule = random.normal(size=(50, 20)), {}
     for seed in range(n_sets):
         X = random.normal(size=(100, 20))
         types = X[:, 0] + random.normal(0, 0.5, len(X)) > 0
@@ -102,8 +104,8 @@ def _jackknife(n_trees: int, n_sets: int = 100) -> Iterator[Record]:
             variances = [
                 forest.set_params(tree_weighting=rule).predict_variance(X_new, debias=d) for d in (True, False)
             ]
-            found.setdefault(rule, []).append([forest.predict(X_new), *variances])
-    for rule, answers in found.items():
+            by_rule.setdefault(rule, []).append([forest.predict(X_new), *variances])
+    for rule, answers in by_rule.items():
         predicted, *variances = np.transpose(answers, (1, 0, 2))
         for method, variance in zip(("debias=True", "debias=False"), variances, strict=True):
             ratios = np.sqrt(variance.mean(axis=0)) / predicted.std(axis=0, ddof=1)

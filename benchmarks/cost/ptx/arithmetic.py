@@ -87,12 +87,12 @@ _SAME_TYPE = {
 @functools.cache
 def find_function(instruction: Instruction) -> tuple[Function, list[np.dtype]] | None:
     """What the instruction computes, and the types of its inputs. None if it is unknown."""
-    if not instruction.types or not (found := _find(instruction)):
+    if not instruction.types or not (typed := _find(instruction)):
         return None
-    function, dtypes = found
+    function, dtypes = typed
     if "ftz" in instruction.modifiers:
         return lambda *inputs: _flushed(function(*map(_flushed, inputs))), dtypes
-    return found
+    return typed
 
 
 def _flushed(x: np.ndarray) -> np.ndarray:

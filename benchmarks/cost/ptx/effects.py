@@ -22,9 +22,9 @@ def execute(instruction: Instruction, threads: Threads, who: np.ndarray) -> None
 
 
 def _compute(instruction: Instruction, threads: Threads, who: np.ndarray) -> None:
-    if not (found := find_function(instruction)) or "|" in instruction.operands[0]:
+    if not (typed := find_function(instruction)) or "|" in instruction.operands[0]:
         raise PtxError(f"The interpreter does not know the instruction `{instruction.text}`.")
-    (function, dtypes), (target, *sources) = found, instruction.operands
+    (function, dtypes), (target, *sources) = typed, instruction.operands
     inputs = [threads.read(source, dtype, who) for source, dtype in zip(sources, dtypes, strict=True)]
     threads.write(target, function(*inputs), who)
 

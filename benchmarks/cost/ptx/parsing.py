@@ -53,8 +53,8 @@ def parse(ptx: str) -> Program:
     kernel = re.search(r"\.entry [^{]*\{(.*)\}", ptx, re.DOTALL)
     if kernel is None or ptx.count(".entry ") > 1:
         raise PtxError("The PTX must hold exactly one kernel.")
-    outside = [found for found in _VARIABLE.finditer(ptx, 0, kernel.start()) if found["space"] != "param"]
-    program = Program([_variable(found) for found in (*outside, *_VARIABLE.finditer(kernel[0]))], [], {})
+    outside = [match for match in _VARIABLE.finditer(ptx, 0, kernel.start()) if match["space"] != "param"]
+    program = Program([_variable(match) for match in (*outside, *_VARIABLE.finditer(kernel[0]))], [], {})
     for statement in kernel[1].split(";"):
         while label := _LABEL.match(statement):
             program.labels[label[1]] = len(program.instructions)
@@ -65,13 +65,13 @@ def parse(ptx: str) -> Program:
     return program
 
 
-def _variable(found: re.Match[str]) -> Variable:
-    dtype = DTYPES[found["type"]]
-    length = 1 if found["length"] is None else int(found["length"] or 0)
-    values = [parse_number(value.strip()) for value in found["values"].split(",")] if found["values"] else []
+def _variable(match: re.Match[str]) -> Variable:
+    dtype = DTYPES[match["type"]]
+    length = 1 if match["length"] is None else int(match["length"] or 0)
+    values = [parse_number(value.strip()) for value in match["values"].split(",")] if match["values"] else []
     contents = np.array(values, np.uint64).astype(f"u{dtype.itemsize}").tobytes()
-    alignment = int(found["alignment"] or dtype.itemsize)
-    return Variable(found["space"], found["name"], alignment, length * dtype.itemsize, contents)
+    alignment = int(match["alignment"] or dtype.itemsize)
+    return Variable(match["space"], match["name"], alignment, length * dtype.itemsize, contents)
 
 
 def _instruction(text: str) -> Instruction:

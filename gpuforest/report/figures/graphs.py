@@ -45,14 +45,16 @@ def plot_forest_graph(graph: "nx.Graph", *, max_edges: int = 25, ax: Axes | None
     >>> ax = plot_forest_graph(explain.forest_graph(forest))
     """
     ax, levels = axes(ax), dict(graph.nodes(data="level"))
-    ranked = sorted(graph.edges(data="count", default=1), key=lambda own: (-own[2], levels[own[0]] + levels[own[1]]))
+    ranked = sorted(
+        graph.edges(data="count", default=1), key=lambda edge: (-edge[2], levels[edge[0]] + levels[edge[1]])
+    )
     edges: list[Edge] = [(source, target, count, {"color": GREY}) for source, target, count in ranked[:max_edges]]
     places = _draw_edges(ax, edges, graph.is_directed())
     rounded = {name: min(round(levels[name]), _DEEPEST_LEVEL) for name in places}
     for level in sorted(set(rounded.values())):
         label = f"level {level}{'+' * (level == _DEEPEST_LEVEL)}"
-        own = [places[name] for name in places if rounded[name] == level]
-        _draw_nodes(ax, own, colormaps["viridis"](level / _DEEPEST_LEVEL), label)
+        level_places = [places[name] for name in places if rounded[name] == level]
+        _draw_nodes(ax, level_places, colormaps["viridis"](level / _DEEPEST_LEVEL), label)
     add_legend(ax, _DEEPEST_LEVEL + 1)
     if edges and graph.is_directed():
         ax.set_xlabel(f"{len(edges)} of {len(ranked):,} edges, taken {edges[-1][2]:,.5g} to {edges[0][2]:,.5g} times")
@@ -91,8 +93,8 @@ def plot_difference_graph(
     ax, drawn = axes(ax), []
     looks: list[dict[str, Any]] = [{"color": BLUE}, {"color": ORANGE, "linestyle": (0, (3, 0.8))}]
     for group, other, look in zip(groups, groups[::-1], looks, strict=True):
-        own = edges.assign(excess=(edges[group] - edges[other]).astype(float)).nlargest(max_edges // 2, "excess")
-        drawn += [(row.source, row.target, row.excess, look) for row in own.itertuples() if row.excess > 0]
+        strongest = edges.assign(excess=(edges[group] - edges[other]).astype(float)).nlargest(max_edges // 2, "excess")
+        drawn += [(row.source, row.target, row.excess, look) for row in strongest.itertuples() if row.excess > 0]
         ax.plot([], [], linewidth=2, label=f"more in {literal(group)}", **look)
     _draw_nodes(ax, _draw_edges(ax, drawn, True).values(), PALE)
     add_legend(ax)
@@ -102,7 +104,7 @@ def plot_difference_graph(
 
 
 def _draw_edges(ax: Axes, edges: list[Edge], is_directed: bool) -> dict[Any, Any]:
-    """Also labels the nodes, and returns their places."""
+    """Draw the edges, label their nodes, and return the nodes' places."""
     strengths = np.array([edge[2] for edge in edges], float)
     places = _ring([edge[:2] for edge in edges], strengths / strengths.max(initial=0))
     for source, target, strength, look in edges:
@@ -151,8 +153,8 @@ def _ring(pairs: list[tuple[Any, Any]], weights: np.ndarray) -> dict[Any, Any]:
         for first, second in combinations(range(len(names)), 2):
             swapped = order.copy()
             swapped[[first, second]] = order[[second, first]]
-            if (found := clutter(swapped)) < least:
-                order, least = swapped, found
+            if (cost := clutter(swapped)) < least:
+                order, least = swapped, cost
     per_side = max(1, -(-len(names) // 2))
     sides = np.where(order < per_side, 1, -1)
     y = sides * (1 - (2 * (order % per_side) + 1) / per_side)

@@ -68,8 +68,8 @@ def plot_predicted_against_actual(
     outcomes = np.array(["TN", "FP", "FN", "TP"])[2 * is_sensitive + is_called]
     groups, group_looks = {"class": (rows["true_class"], CLASS_LOOKS), "outcome": (outcomes, _OUTCOME_LOOKS)}[by]
     for name, (colour, marker) in group_looks.items():
-        if len(own := rows.loc[groups == name, ["truth", "prediction"]]):
-            ax.plot(*own.to_numpy().T, marker, color=colour, alpha=0.6, markersize=4, markeredgewidth=0, label=name)
+        if len(points := rows.loc[groups == name, ["truth", "prediction"]]):
+            ax.plot(*points.to_numpy().T, marker, color=colour, alpha=0.6, markersize=4, markeredgewidth=0, label=name)
     means = rows.groupby(groups)[["truth", "prediction"]].mean()
     ax.plot(*means.to_numpy().T, "X", color=INK, markeredgecolor="white", markersize=10, label="group mean")
     ends = rows["truth"].agg(["min", "max"]).to_numpy()
@@ -105,8 +105,11 @@ def plot_error_against_actual(predictions: pd.DataFrame, *, bandwidth: float = 0
     >>> ax = plot_error_against_actual(rows)
     """
     ax, rows = axes(ax), predictions.dropna(subset=["truth", "prediction"])
-    for (method, own), (colour, marker) in zip(rows.groupby("method", sort=False), looks(), strict=False):
-        truth, errors = own["truth"].to_numpy(), (own["truth"] - own["prediction"]).abs().to_numpy()
+    for (method, method_rows), (colour, marker) in zip(rows.groupby("method", sort=False), looks(), strict=False):
+        truth, errors = (
+            method_rows["truth"].to_numpy(),
+            (method_rows["truth"] - method_rows["prediction"]).abs().to_numpy(),
+        )
         grid = np.linspace(truth.min(), truth.max(), 101)
         squares = ((grid[:, None] - truth) / (bandwidth * (np.ptp(truth) or 1))) ** 2
         weights = np.exp((squares.min(axis=1, keepdims=True) - squares) / 2)
@@ -184,12 +187,12 @@ def plot_ranked_drugs(ranking: pd.DataFrame, *, thresholds: Iterable[float] = ()
     values = rows.filter(["prediction", "lower", "upper", "truth"]).replace([-np.inf, np.inf], np.nan)
     ends = rows[["lower", "upper"]].clip(values.min(axis=None), values.max(axis=None))  # an interval may be infinite
     for name, colour in _SET_COLOURS.items():
-        if len(own := ends[rows["set"] == name]):
+        if len(drugs := ends[rows["set"] == name]):
             label = f"set: {name.replace('|', ' or ')}"
-            ax.hlines(own.index, own["lower"], own["upper"], colors=colour, linewidth=3, label=label)
+            ax.hlines(drugs.index, drugs["lower"], drugs["upper"], colors=colour, linewidth=3, label=label)
     for name, (colour, marker) in CLASS_LOOKS.items():
-        if len(own := rows.loc[rows["class"] == name, "prediction"]):
-            ax.plot(own, own.index, marker, color=colour, markeredgecolor="white", label=f"called {name}")
+        if len(drugs := rows.loc[rows["class"] == name, "prediction"]):
+            ax.plot(drugs, drugs.index, marker, color=colour, markeredgecolor="white", label=f"called {name}")
     if "truth" in rows:
         ax.plot(rows["truth"], rows.index, "x", color=INK, label="measured")
     for threshold in thresholds:

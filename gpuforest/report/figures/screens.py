@@ -51,7 +51,7 @@ def plot_thresholds(
     values = values[~np.isnan(values)]
     levels = np.searchsorted(thresholds, values, "left" if high_is_sensitive else "right")  # a tie is less sensitive
     names = class_names(len(thresholds) + 1)[:: 1 if high_is_sensitive else -1]
-    parts, colours = [values[levels == level] for level in range(len(names))], [CLASS_LOOKS[own][0] for own in names]
+    parts, colours = [values[levels == level] for level in range(len(names))], [CLASS_LOOKS[name][0] for name in names]
     ax.hist(parts, _BINS, stacked=True, color=colours, label=list(names))
     for threshold in thresholds:
         ax.axvline(threshold, color=INK, linestyle="--", linewidth=1, label=f"{threshold:.3g}")
@@ -85,9 +85,9 @@ def plot_importances(genes: pd.DataFrame | pd.Series, top: int = 20, *, ax: Axes
     ax = axes(ax, min(top, len(genes)))
     table = genes.rename_axis("gene").reset_index(name="importance") if isinstance(genes, pd.Series) else genes
     table = table.reindex(columns=["gene", "importance", "direction"]).nlargest(top, "importance").reset_index()
-    for direction, own in table.groupby(table["direction"].astype(object).fillna("")):
+    for direction, bars in table.groupby(table["direction"].astype(object).fillna("")):
         label = f"higher with {direction}" if direction else None
-        ax.barh(own.index, own["importance"], color=DIRECTION_COLOURS.get(direction, GREY), label=label)
+        ax.barh(bars.index, bars["importance"], color=DIRECTION_COLOURS.get(direction, GREY), label=label)
     name_rows(ax, table["gene"])
     ax.set_xlabel("importance")
     add_legend(ax)

@@ -58,7 +58,7 @@ def groups_with_looks(labels: Any, size: int) -> Iterator[tuple[Any, np.ndarray,
 
 
 def draw_fitted_line(ax: Axes, x: Any, y: Any) -> None:
-    """By least squares, if x varies."""
+    """Draw the least-squares line, if x varies."""
     ends = [x.min(), x.max()]
     if ends[0] < ends[1]:
         ax.plot(ends, np.polyval(np.polyfit(x, y, 1), ends), color=INK, label="fitted")
@@ -81,7 +81,7 @@ def name_scores(axis: Any, *columns: str) -> None:
 
 
 def add_legend(ax: Axes, columns: int = 3) -> None:
-    """Above the plot, where it hides nothing."""
+    """Put the legend above the plot, where it hides nothing."""
     if ax.get_legend_handles_labels()[0]:
         tight: dict[str, Any] = {"handletextpad": 0.4, "columnspacing": 1, "handlelength": 1.4, "borderaxespad": 0.2}
         ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=columns, frameon=False, fontsize="small", **tight)

@@ -55,8 +55,8 @@ def plot_tree(forest: Any, number: int = 0, *, ax: Axes | None = None) -> Axes:
     values = tree.leaf_value[~tree.left[leaves]]
     majority = values[:, forest.n_outputs_ :].argmax(axis=1)
     for (code, name), (colour, marker) in zip(enumerate(forest.classes_), looks(), strict=False):
-        own = leaves[majority == code]
-        ax.plot(x[own], depth[own], marker, color=colour, markersize=11, label=literal(name))
+        class_leaves = leaves[majority == code]
+        ax.plot(x[class_leaves], depth[class_leaves], marker, color=colour, markersize=11, label=literal(name))
     for leaf, mean in zip(leaves, values[:, 0], strict=True):
         place = x[leaf], depth[leaf]
         ax.annotate(f"{mean:.2g}", place, (0, -16), textcoords="offset points", ha="center", fontsize="x-small")

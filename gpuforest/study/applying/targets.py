@@ -11,17 +11,17 @@ def targets_of(panel: Panel, targets: pd.Series | None) -> dict[str, str]:
     """By the panel's drugs, which are found under their own or their compound's name, in any letter case."""
     if targets is None:
         return {}
-    given = {name.casefold(): own for name, own in by_text_id(targets, "targets").items()}
-    found = {
+    given = {name.casefold(): target for name, target in by_text_id(targets, "targets").items()}
+    by_drug = {
         drug: given.get(drug.casefold()) or given.get(model.compound.casefold(), "")
         for drug, model in panel.models.items()
     }
-    if not any(found.values()):
+    if not any(by_drug.values()):
         raise TableError(
             f"The table of targets has none of the model's drugs. It has {name_some(targets.index, 3)}, "
             f"and the model {name_some(panel.models, 3)}."
         )
-    return found
+    return by_drug
 
 
 def with_targets(ranked: pd.DataFrame, targets: dict[str, str]) -> pd.DataFrame:

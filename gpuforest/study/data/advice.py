@@ -10,11 +10,11 @@ from gpuforest.io import TableError, name_some, source_of
 
 def did_you_mean(names: Iterable[str], known: Collection[str]) -> str:
     """A sentence with the known names that resemble or hold any of `names`, or else with the first few."""
-    folded = {own.casefold(): own for own in known}
+    folded = {spelling.casefold(): spelling for spelling in known}
     similar = []
     for name in map(str.casefold, names):
-        close = [folded[own] for own in get_close_matches(name, folded)]
-        similar += close or [own for own in known if name in own.casefold()]
+        close = [folded[key] for key in get_close_matches(name, folded)]
+        similar += close or [spelling for spelling in known if name in spelling.casefold()]
     return f"Did you mean {name_some(dict.fromkeys(similar), 3)}?" if similar else f"It has {name_some(known)}."
 
 

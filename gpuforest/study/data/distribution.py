@@ -29,7 +29,7 @@ def rounded_to_groups(values: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Distribution:
-    """Of signed responses."""
+    """The distribution of a drug's signed responses."""
 
     means: np.ndarray  # of runs of five or more
     sizes: np.ndarray

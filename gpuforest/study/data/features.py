@@ -43,7 +43,7 @@ class Features:
         return self.table.take(columns, axis=1) if self.rows is None else self.table[np.ix_(self.rows, columns)]
 
     def columns_of(self, genes: pd.Index) -> np.ndarray:
-        # Many drugs in a row ask for the same thousands of genes. Keeping them keeps their id theirs.
+        # Many drugs in a row ask for the same thousands of genes. Holding `genes` stops its id from being reused.
         return self.shared("columns", id(genes), lambda: (genes, _positions(self.genes, genes)))[1]
 
     def gaps(self, genes: pd.Index) -> tuple[np.ndarray, np.ndarray]:
@@ -63,10 +63,10 @@ class Features:
 
     def shared(self, name: Hashable, key: Hashable, compute: Callable[[], Result]) -> Result:
         """The result of `compute`, which is kept until `name` is asked for with another `key`."""
-        found = self._shared.get(name)
-        if found is None or found[0] != key:
-            self._shared[name] = found = key, compute()
-        return found[1]
+        entry = self._shared.get(name)
+        if entry is None or entry[0] != key:
+            self._shared[name] = entry = key, compute()
+        return entry[1]
 
     def forget_shared(self) -> None:
         self._shared = {}

@@ -56,7 +56,7 @@ def average_precision(is_positive: np.ndarray, scores: np.ndarray) -> float:
     if is_positive.all() or not is_positive.any():
         return np.nan
     positives = scores[is_positive]
-    hits, called = (len(own) - np.searchsorted(np.sort(own), positives) for own in (positives, scores))
+    hits, called = (len(pool) - np.searchsorted(np.sort(pool), positives) for pool in (positives, scores))
     return float(np.mean(hits / called))
 
 
@@ -98,15 +98,15 @@ def with_confidence(
         return values.sum() - np.bincount(patient, values)
 
     def covariances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        means = sum(without_each(own) * without_each(other) for own, other in zip(a.T, b.T, strict=True))
+        means = sum(without_each(column) * without_each(other) for column, other in zip(a.T, b.T, strict=True))
         return without_each((a * b).sum(axis=1)) - means / without_each(np.ones(len(a)))
 
     spreads = np.sqrt(covariances(first, first).clip(0) * covariances(second, second).clip(0))
     if not spreads.any():
         return Score(correlation)
     others = np.arctanh(ratio(covariances(first, second), spreads.round(9), 0).clip(-0.999, 0.999))
-    reach = stdtrit(len(labels) - 1, 0.975) * np.sqrt(inflation * (len(labels) - 1) * others.var())
-    return Score(correlation, *np.tanh(np.arctanh(correlation) + np.array([-reach, reach])).tolist())
+    half_width = stdtrit(len(labels) - 1, 0.975) * np.sqrt(inflation * (len(labels) - 1) * others.var())
+    return Score(correlation, *np.tanh(np.arctanh(correlation) + np.array([-half_width, half_width])).tolist())
 
 
 def gain_over(baseline: np.ndarray | float, truth: np.ndarray, predicted: np.ndarray) -> float:

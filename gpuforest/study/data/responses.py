@@ -11,13 +11,13 @@ from gpuforest.study.data.plausibility import describe_cell, without_stray_value
 
 
 def checked_responses(
-    given: pd.DataFrame | DoseResponses, measure: Measure, highest_doses: pd.Series | None, found: list[str]
+    given: pd.DataFrame | DoseResponses, measure: Measure, highest_doses: pd.Series | None, warnings: list[str]
 ) -> tuple[pd.DataFrame, dict[str, Limits], dict[str, DrugCurves]]:
     """Samples by drugs on the models' scale, each drug's stated limits, and its curves if there are doses."""
     curves: dict[str, DrugCurves] = {}
     if isinstance(given, DoseResponses):
-        curves, given = curves_and_means(without_stray_values(given, measure, found), measure.name)
-    given = without_stray_values(numeric_table(given, "the responses table"), measure, found)
+        curves, given = curves_and_means(without_stray_values(given, measure, warnings), measure.name)
+    given = without_stray_values(numeric_table(given, "the responses table"), measure, warnings)
     return _on_model_scale(given, measure), stated_limits(given, measure, highest_doses), curves
 
 

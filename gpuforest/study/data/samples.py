@@ -77,26 +77,26 @@ def as_id(value: object) -> str:
 
 def tissues_and_patients(samples: pd.DataFrame | None, ids: Collection[str]) -> tuple[pd.Series | None, pd.Series]:
     """The two columns of a table of samples, which must know some of `ids`. No tissues at all gives None."""
-    nobody = pd.Series(dtype=object)
+    no_patients = pd.Series(dtype=object)
     if samples is None:
-        return None, nobody
+        return None, no_patients
     source = samples.attrs.get("source", "The table of samples")
-    found = {name: by_text_id(samples[name], source) for name in ("tissue", "patient") if name in samples}
-    if not found:
+    columns = {name: by_text_id(samples[name], source) for name in ("tissue", "patient") if name in samples}
+    if not columns:
         raise TableError(f"{source} needs a column 'tissue' or 'patient'. It has {name_some(samples.columns)}.")
-    if not any(column.index.isin(ids).any() for column in found.values()):
+    if not any(column.index.isin(ids).any() for column in columns.values()):
         raise TableError(
             f"{source} describes none of the samples. Its ids are {name_some(samples.index, 3)}, "
             f"and theirs {name_some(ids, 3)}."
         )
-    return found.get("tissue"), found.get("patient", nobody)
+    return columns.get("tissue"), columns.get("patient", no_patients)
 
 
 def names_and_tissues(samples: pd.DataFrame | None, ids: pd.Index) -> pd.DataFrame:
     """By id, what a table of samples says in these two columns, or ""."""
     columns = ["name", "tissue"]
-    found = {name: by_text_id(samples[name], name) for name in columns if samples is not None and name in samples}
-    return pd.DataFrame(found).reindex(index=ids, columns=columns).astype(object).fillna("")
+    described = {name: by_text_id(samples[name], name) for name in columns if samples is not None and name in samples}
+    return pd.DataFrame(described).reindex(index=ids, columns=columns).astype(object).fillna("")
 
 
 def tissues_of(ids: pd.Index, tissues: pd.Series | None) -> np.ndarray:

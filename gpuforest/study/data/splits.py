@@ -125,23 +125,23 @@ def _given_split(order: PatientOrder, roles: pd.Series, screen: Screen) -> Split
     roles = by_text_id(roles, "split")
     if unknown := sorted(set(roles) - set(_ROLES)):
         raise TableError(f"A split holds {name_some(_ROLES)}, but this one has {name_some(unknown)}.")
-    own = roles.reindex(order.ids).dropna()
-    if not (own == "train").any():
+    role_of = roles.reindex(order.ids).dropna()
+    if not (role_of == "train").any():
         raise TableError(
             f"The split has no training sample among those with features and responses. Its ids are "
             f"{name_some(roles.index, 3)}, and theirs {name_some(order.ids, 3)}."
         )
-    sides = own.groupby(screen.patients).nunique()
+    sides = role_of.groupby(screen.patients).nunique()
     if len(divided := sides.index[sides > 1]):
         raise TableError(f"The split parts the samples of the patient {name_some(divided)}. Keep them on one side.")
-    ranks = own.map(_ROLES.index)
-    if len(parted := own.index[ranks < ranks.groupby(order.patients).transform("max")]):
+    ranks = role_of.map(_ROLES.index)
+    if len(parted := role_of.index[ranks < ranks.groupby(order.patients).transform("max")]):
         warn(
             screen.match.warnings,
             f"The split parts duplicates, so {count(len(parted), 'sample')} with one among the test or calibration "
             f"samples took no part: {name_some(parted, 3)}.",
         )
-        own = own.drop(parted)
-    train, calibration, test = (order.ids.get_indexer(own.index[own == role]) for role in _ROLES)
+        role_of = role_of.drop(parted)
+    train, calibration, test = (order.ids.get_indexer(role_of.index[role_of == role]) for role in _ROLES)
     is_fixed = len(calibration) > 0
     return Split(order, np.union1d(train, calibration), test, calibration if is_fixed else None, is_fixed)

@@ -37,22 +37,22 @@ def threshold_rule(given: Given, screen: Screen) -> Rule:
             raise ValueError(f"The threshold rule ic50 is made for IC50s, not the measure {measure.name}. Use pam.")
         return given
     if isinstance(given, Mapping | pd.Series):
-        return _from_table({str(name).strip(): own for name, own in given.items()}, measure, screen)
+        return _from_table({str(name).strip(): value for name, value in given.items()}, measure, screen)
     for threshold in (shared := _rising(given, measure)):
         check_threshold(threshold, measure, screen.responses, screen.drugs)
     return dict.fromkeys(screen.drugs, shared)
 
 
 def _from_table(given: dict[str, Any], measure: Measure, screen: Screen) -> dict[str, Thresholds]:
-    found = {drug: given.get(drug, given.get(screen.compounds.get(drug, drug), np.nan)) for drug in screen.drugs}
-    table = {drug: _rising(own, measure) for drug, own in found.items() if not pd.isna(np.atleast_1d(own)).all()}
+    stated = {drug: given.get(drug, given.get(screen.compounds.get(drug, drug), np.nan)) for drug in screen.drugs}
+    table = {drug: _rising(value, measure) for drug, value in stated.items() if not pd.isna(np.atleast_1d(value)).all()}
     if not table:
         raise ValueError(f"The thresholds are for {name_some(given, 3)}, and none for {name_some(screen.drugs, 3)}.")
-    if len({len(own) for own in table.values()}) > 1:
+    if len({len(thresholds) for thresholds in table.values()}) > 1:
         raise ValueError("Some drugs have one threshold and others two. Give all the same number.")
     if measure.is_share_alive:
-        for drug, own in table.items():
-            for threshold in own:
+        for drug, thresholds in table.items():
+            for threshold in thresholds:
                 check_threshold(threshold, measure, screen.responses, [drug])
     else:  # one drug may lie wholly on one side, but a table of which none is in range is in another unit
         values = np.concatenate(list(table.values()))
@@ -87,18 +87,18 @@ def threshold_finder(
 
     @cache
     def find(drug: str) -> np.ndarray:
-        own, y = limits[drug], measure.signed(training[drug])
+        drug_limits, y = limits[drug], measure.signed(training[drug])
         if not isinstance(rule, str):
             if drug not in rule:
                 raise NoThreshold("is not in the table of thresholds")
             thresholds = measure.signed(np.array(rule[drug]))
         elif measure.is_share_alive:
             thresholds = measure.signed(np.array(shared()))
-        elif abs(own.sides(y).sum()) == len(y):  # all are beyond one limit
-            thresholds = np.full(n_classes - 1, own.clip(y[0]))
+        elif abs(drug_limits.sides(y).sum()) == len(y):  # all are beyond one limit
+            thresholds = np.full(n_classes - 1, drug_limits.clip(y[0]))
         else:  # the rule ic50 looks for a peak, which must not be a pile of bounds
-            values = own.spread_out(y) if rule == "ic50" else own.clip(y)
-            thresholds = own.clip(measure.signed(np.array(by_rule(measure.signed(values)))))
-        return own.place(np.sort(thresholds), y)
+            values = drug_limits.spread_out(y) if rule == "ic50" else drug_limits.clip(y)
+            thresholds = drug_limits.clip(measure.signed(np.array(by_rule(measure.signed(values)))))
+        return drug_limits.place(np.sort(thresholds), y)
 
     return find

@@ -34,12 +34,12 @@ def _spaced(count: int) -> slice:
 
 def _summaries(names: pd.Index, written: Mapping[str, str], values: np.ndarray, spread_axis: int) -> dict[str, str]:
     is_named = np.array([_NAME.fullmatch(written.get(name, name)) is not None for name in names], bool)
-    found = {} if is_named.all() else dict.fromkeys(names[is_named], "summary")
+    summaries = {} if is_named.all() else dict.fromkeys(names[is_named], "summary")
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore", RuntimeWarning)  # of columns without values
-        while match := _find_summary(values[(rest := ~names.isin(found))], spread_axis):
-            found[names[rest][match[0]]] = match[1]
-    return found
+        while match := _find_summary(values[(rest := ~names.isin(summaries))], spread_axis):
+            summaries[names[rest][match[0]]] = match[1]
+    return summaries
 
 
 def _find_summary(values: np.ndarray, spread_axis: int) -> tuple[int, str] | None:

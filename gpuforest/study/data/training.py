@@ -46,10 +46,10 @@ class Training:
         """For each fold, the rest and the fold itself. A patient's rows share a fold. One patient gives none."""
         remaining, pairs = self.remaining, []
         numbers = np.unique(self.patients[remaining], return_inverse=True)[1] % FOLDS
-        own = numbers[np.searchsorted(remaining, self.rows)]
-        for number in np.unique(own) if np.ptp(own) else ():
+        fold_of_row = numbers[np.searchsorted(remaining, self.rows)]
+        for number in np.unique(fold_of_row) if np.ptp(fold_of_row) else ():
             held_out = np.union1d(self.held_out, remaining[numbers == number])
-            pairs.append((self._part(own != number, held_out), self._part(own == number, held_out)))
+            pairs.append((self._part(fold_of_row != number, held_out), self._part(fold_of_row == number, held_out)))
         return pairs
 
     def _part(self, kept: np.ndarray, held_out: np.ndarray) -> Self:
@@ -66,12 +66,12 @@ class Training:
         return ~np.isnan(self.responses[:, position])
 
     def balance(self) -> ClassBalance:
-        """Of all the drugs together."""
+        """The sizes of the classes, over all the drugs together."""
         classes = [self.classes(position)[self.measured(position)] for position in range(len(self.drugs))]
         return ClassBalance.of(np.concatenate(classes), self.thresholds.shape[1] + 1)
 
     def random(self) -> np.random.Generator:
-        """Drugs are alike, so under one shuffle they would share their luck, and it would not average out."""
+        """A generator for these drugs alone. Drugs are alike, so the luck of a shared shuffle would not average out."""
         return np.random.default_rng([self.seed, zlib.crc32(ascii(self.drugs).encode())])
 
     def private_random_state(self) -> np.random.RandomState:

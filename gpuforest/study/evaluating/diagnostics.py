@@ -23,11 +23,11 @@ def silhouettes(tested: Sequence[tuple[DrugModel, Features]]) -> dict[str, np.nd
     for model, features in tested:
         if model.records and model.records.forest.X is not None:
             by_forest[model.records.forest][model.drug] = model.predictor.forest_input(features)
-    found: dict[str, np.ndarray] = {}
+    by_drug: dict[str, np.ndarray] = {}
     for records, Xs in by_forest.items():
         scores = explain.silhouettes(records.forest, records.X, np.concatenate(list(Xs.values())))
-        found |= dict(zip(Xs, np.split(scores, np.cumsum(list(map(len, Xs.values())))[:-1]), strict=True))
-    return found
+        by_drug |= dict(zip(Xs, np.split(scores, np.cumsum(list(map(len, Xs.values())))[:-1]), strict=True))
+    return by_drug
 
 
 def differing_edges(model: DrugModel, features: Features, calls: np.ndarray) -> dict[str, np.ndarray]:
@@ -42,7 +42,7 @@ def differing_edges(model: DrugModel, features: Features, calls: np.ndarray) -> 
     )
     excess, names = (sensitive - resistant).ravel(), np.array(predictor.forest_names, object)
     kept = np.concatenate(
-        [np.argsort(-own, kind="stable")[: min(_EDGES_PER_GROUP, np.sum(own > 0))] for own in (excess, -excess)]
+        [np.argsort(-lead, kind="stable")[: min(_EDGES_PER_GROUP, np.sum(lead > 0))] for lead in (excess, -excess)]
     )
     sources, targets = np.divmod(kept, len(names))
     sizes = (np.full(len(kept), len(rows)) for rows in groups)

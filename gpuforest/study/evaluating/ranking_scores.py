@@ -40,11 +40,11 @@ def score_rankings(predictions: pd.DataFrame, by: str, compounds: Mapping[str, s
     target, close = "true_percentile", float(_CLOSE_PERCENTILE)
     if by == "viability":
         target, close = "truth", _CLOSE_VIABILITY * (100 if predictions["drug_mean"].max() > HIGHEST_FRACTION else 1)
-    for method, own in predictions.dropna(subset="truth").groupby("method", sort=False):
-        for ranking in (ranking for ranking in _rankings(by) if own[ranking.call].notna().any()):
-            call, key = own[ranking.call], ranking.keys[0]
+    for method, method_rows in predictions.dropna(subset="truth").groupby("method", sort=False):
+        for ranking in (ranking for ranking in _rankings(by) if method_rows[ranking.call].notna().any()):
+            call, key = method_rows[ranking.call], ranking.keys[0]
             is_listed = call >= LEAST_PROBABILITY if ranking.call == ranking.probability else call == "sensitive"
-            ranked = rank_drugs(own, is_listed, ranking.keys, compounds)
+            ranked = rank_drugs(method_rows, is_listed, ranking.keys, compounds)
             columns = [ranked[name].to_numpy() for name in (target, ranking.value, "effective", ranking.probability)]
             columns.append(ranked[key].to_numpy() * (-1 if key in HIGHEST_FIRST else 1))
             works, drugs = (ranked["true_class"] == "sensitive").to_numpy(), ranked["drug"].to_numpy()
@@ -108,5 +108,5 @@ def summarize_rankings(scores: pd.DataFrame) -> pd.DataFrame:
     for name, column in ("expected_share", "list_expected"), ("real_share", "list_precision"):
         totals = (scores[column] * scores["list_size"]).groupby([scores[key] for key in keys]).sum(min_count=1)
         table[name] = totals / groups["list_size"].sum()
-    same = groups["top5"].agg(lambda own: own.value_counts(normalize=True).max())
+    same = groups["top5"].agg(lambda lists: lists.value_counts(normalize=True).max())
     return table.assign(same_top5=same, samples=groups.size()).reset_index()

@@ -124,7 +124,7 @@ def run_study(
 
     first = methods[0].settings
     described = asdict(first) | {
-        "method": [[own.name, _describe(own, first)] for own in methods],
+        "method": [[entry.name, _describe(entry, first)] for entry in methods],
         "threshold": rule if isinstance(rule, str) else list(rule.items()),
         "drugs": [[drug, screen.compounds.get(drug, drug)] for drug in screen.drugs],
         "split": split if isinstance(split, str) else digest(by_text_id(split, "split")),
@@ -136,10 +136,12 @@ def run_study(
     else:
         done = dict(folder.parts()) if folder else {}
         waiting = [number for number in range(len(tasks)) if number not in done]
-        left = [tasks[number] for number in waiting]
+        remaining = [tasks[number] for number in waiting]
         run = partial(run_tasks, device=device, n_jobs=n_jobs, client=client, progress=progress)
         for positions, parts in (
-            _test_rounds(run, screen, left, suggested, device, n_jobs) if suggested else run(_test, screen, left)
+            _test_rounds(run, screen, remaining, suggested, device, n_jobs)
+            if suggested
+            else run(_test, screen, remaining)
         ):
             done |= (new := {waiting[position]: part for position, part in zip(positions, parts, strict=True)})
             if folder:
@@ -147,12 +149,12 @@ def run_study(
         findings = Findings.of(join_parts(done[number] for number in range(len(tasks))))
         with threadpool_limits(host_threads(n_jobs)):
             evidence = evidence_over_rounds(findings.genes, screen, splits)
-        findings = findings.with_evidence(evidence, [own.name for own in methods if not own.permuted])
+        findings = findings.with_evidence(evidence, [entry.name for entry in methods if not entry.permuted])
         notes = _describe_skipped(skipped, len(methods), len(splits))
         if suggested:
             rows = findings.predictions
             notes += describe_gains(rows, sorted(set(rows.loc[has_flag(rows["flags"], Flag.MEASURED), "drug"])))
-        study = Study(first, [own.name for own in methods], record, screen.match, notes, findings)
+        study = Study(first, [entry.name for entry in methods], record, screen.match, notes, findings)
     if folder:
         folder.finish(study)
     return study
@@ -163,9 +165,11 @@ def _as_list(names: str | Iterable[str]) -> list[str]:
 
 
 def _describe(method: Method, first: Settings) -> dict[str, Any]:
-    """With the settings in which it differs from the first method."""
-    own = {name: value for name in method.defaults if (value := getattr(method.settings, name)) != getattr(first, name)}
-    return method.describe() | ({"settings": own} if own else {})
+    """The method's record, with the settings in which it differs from the first method."""
+    differences = {
+        name: value for name in method.defaults if (value := getattr(method.settings, name)) != getattr(first, name)
+    }
+    return method.describe() | ({"settings": differences} if differences else {})
 
 
 def _test(context: Context, tasks: list[Task]) -> list[Part]:
@@ -181,9 +185,9 @@ def _test_rounds(
     for position, task in enumerate(tasks):
         rounds.setdefault((task.method.name, task.test.tobytes()), []).append(position)
     for positions in rounds.values():
-        batches = run(fit_models, screen, own := [tasks[position] for position in positions])
-        found = {place: models for places, batch in batches for place, models in zip(places, batch, strict=True)}
-        fitted = [(task, found[place]) for place, task in enumerate(own)]
+        batches = run(fit_models, screen, round_tasks := [tasks[position] for position in positions])
+        models_at = {place: models for places, batch in batches for place, models in zip(places, batch, strict=True)}
+        fitted = [(task, models_at[place]) for place, task in enumerate(round_tasks)]
         test = partial(_part, screen, measure_suggested(screen, fitted, n_suggested))
         yield positions, map_on_host(test, fitted, device, n_jobs)
 
@@ -206,7 +210,7 @@ def _describe_skipped(skipped: Skipped, n_methods: int, n_rounds: int) -> list[s
         when = "" if len(reasons) == n_rounds else f" in {len(reasons)} of {n_rounds} rounds"
         methods.setdefault((drug, when, reasons[0]), []).append(method)
     lines = []
-    for (drug, when, reason), own in methods.items():
-        which = "" if len(own) == n_methods else f" for {', '.join(own)}"
+    for (drug, when, reason), names in methods.items():
+        which = "" if len(names) == n_methods else f" for {', '.join(names)}"
         lines.append(f"Skipped {drug}{which}{when}: it {reason}.")
     return lines

@@ -55,8 +55,8 @@ def _with_grids(methods: list[Method], grid: Grid) -> list[Method]:
         known = ", ".join(sorted(set().union(*tunable)))
         raise ValueError(f"No method here has a setting {name_some(unknown)} to tune. They have {known}.")
     return [
-        replace(method, grid={name: grid[name] for name in grid if name in own} or method.grid)
-        for method, own in zip(methods, tunable, strict=True)
+        replace(method, grid={name: grid[name] for name in grid if name in settings} or method.grid)
+        for method, settings in zip(methods, tunable, strict=True)
     ]
 
 

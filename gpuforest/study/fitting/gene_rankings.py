@@ -97,7 +97,7 @@ def write_gene_rankings(scores: pd.DataFrame, folder: str | os.PathLike[str]) ->
         with atomic_write(path) as file:  # with so many digits, as GSEA orders ties arbitrarily
             file.write("".join(map("{}\t{:.9f}\n".format, ranked.index.tolist(), ranked.tolist())).encode())
     write_table(
-        pd.DataFrame({"drug": list(paths), "file": [own.name for own in paths.values()]}), Path(folder, _INDEX_FILE)
+        pd.DataFrame({"drug": list(paths), "file": [path.name for path in paths.values()]}), Path(folder, _INDEX_FILE)
     )
     return paths
 
@@ -109,14 +109,16 @@ def check_rankings_folder(folder: str | os.PathLike[str], other_outputs: Iterabl
         raise ValueError(f"The rankings in {folder} would take the name of another output. Choose two names.")
     if taken := sorted(path.name for pattern in (_INDEX_FILE, "*.rnk") for path in folder.glob(pattern)):
         raise FileExistsError(f"{folder} already holds {name_some(taken, 3)}. Choose another folder, or delete them.")
-    check_output(next(own for own in (folder / _INDEX_FILE).resolve().parents if own.exists()) / ".rnk")
+    check_output(next(parent for parent in (folder / _INDEX_FILE).resolve().parents if parent.exists()) / ".rnk")
 
 
 def _file_names(drugs: Iterable[object]) -> list[str]:
     """Safe on any system, and apart even where case is ignored. GSEA's command line also refuses hyphens."""
     names: dict[str, str] = {}
     for drug in drugs:
-        letters = "".join(own for own in unicodedata.normalize("NFKD", str(drug)) if not unicodedata.combining(own))
+        letters = "".join(
+            letter for letter in unicodedata.normalize("NFKD", str(drug)) if not unicodedata.combining(letter)
+        )
         stem = re.sub(r"[^A-Za-z0-9]+", "_", letters).strip("_")[:_LONGEST_NAME] or "drug"
         name, copies = f"{stem}_" if _WINDOWS_DEVICE.fullmatch(stem) else stem, 1
         while name.lower() in names:

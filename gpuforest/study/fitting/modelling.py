@@ -42,29 +42,29 @@ def fit_models(context: Context, tasks: list[Task]) -> list[list[DrugModel]]:
     trainings = [task.training(context.screen) for task in tasks]
     scores = tune(context, [task.method for task in tasks], trainings)
     requests = []
-    for task, training, own in zip(tasks, trainings, scores, strict=True):
-        method, chosen = task.method, [task.method.candidates[own.argmax()]]
+    for task, training, tuning_scores in zip(tasks, trainings, scores, strict=True):
+        method, chosen = task.method, [task.method.candidates[tuning_scores.argmax()]]
         requests.append([Request(method, Trial(training, chosen), lambda plans: plans[0])])
         # The trees that did not draw a row would not do, since the row helped to choose their genes.
         for number, (rest, fold) in enumerate(training.folds() if method.is_cross_fitted else ()):
             read = partial(_estimate_fold, number, fold, method.settings.alpha)
             requests[-1].append(Request(method, Trial(rest, chosen), read))
-    results = iter(fit_trials(context, [request for own in requests for request in own]))
+    results = iter(fit_trials(context, [request for task_requests in requests for request in task_requests]))
     fitted = [
-        _Fitted(task, training, score, next(results), [next(results) for _ in own[1:]])
-        for task, training, score, own in zip(tasks, trainings, scores, requests, strict=True)
+        _Fitted(task, training, score, next(results), [next(results) for _ in task_requests[1:]])
+        for task, training, score, task_requests in zip(tasks, trainings, scores, requests, strict=True)
     ]
     return map_on_host(partial(_calibrate, context.screen), fitted, context.device, context.n_jobs)
 
 
 def _estimate_fold(number: int, fold: Training, alpha: float, plans: list[Plan]) -> FoldEstimates:
-    """From the real features, even if the model learnt shuffled ones."""
-    whole, found = fold.screen.features, []
+    """Each drug's estimates for a fold, from the real features even if the model learnt shuffled ones."""
+    whole, by_drug = fold.screen.features, []
     features = whole.shared(("fold", number), fold.held_out.tobytes(), partial(whole.part, fold.held_out))
     for position, predictor in enumerate(plans[0].predictors()):
         rows = fold.rows[fold.measured(position)]
-        found.append((rows, predictor.estimate(features, alpha).take(np.searchsorted(fold.held_out, rows))))
-    return found
+        by_drug.append((rows, predictor.estimate(features, alpha).take(np.searchsorted(fold.held_out, rows))))
+    return by_drug
 
 
 def _calibrate(screen: Screen, fitted: _Fitted) -> list[DrugModel]:
@@ -74,7 +74,7 @@ def _calibrate(screen: Screen, fitted: _Fitted) -> list[DrugModel]:
     forest_records = ForestRecords(plan.estimator, plan.X, ids[training.rows[plan.rows]], drugs)
     forest = predictors[0].pooled_forest() if method.is_ours else plan.estimator
     importances = importances_of(plan.estimator)
-    described = [", ".join(f"{name}={value}" for name, value in own.items()) for own in method.candidates]
+    described = [", ".join(f"{name}={value}" for name, value in candidate.items()) for candidate in method.candidates]
 
     models = []
     for position, (drug, predictor) in enumerate(zip(training.drugs, predictors, strict=True)):
@@ -83,18 +83,22 @@ def _calibrate(screen: Screen, fitted: _Fitted) -> list[DrugModel]:
             training.measured(position),
         )
         # The real responses, even if the model learnt shuffled ones: baselines and percentiles come from them.
-        y, rows, aside = screen.signed[drug], task.rows[measured], task.calibration[drug]
+        y, rows, calibrating = screen.signed[drug], task.rows[measured], task.calibration[drug]
         if folds:
-            aside, estimates = _joined([fold[position] for fold in folds])
-            predictor, estimates = predictor.with_held_out(estimates, y[aside], settings.alpha)
+            calibrating, estimates = _joined([fold[position] for fold in folds])
+            predictor, estimates = predictor.with_held_out(estimates, y[calibrating], settings.alpha)
         else:
-            estimates = predictor.estimate(screen.features.part(aside), settings.alpha)
+            estimates = predictor.estimate(screen.features.part(calibrating), settings.alpha)
         held_out = HeldOut(
-            estimates, y[aside], tissues_of(ids[aside], screen.tissues), task.patients[aside], bool(folds)
+            estimates,
+            y[calibrating],
+            tissues_of(ids[calibrating], screen.tissues),
+            task.patients[calibrating],
+            bool(folds),
         )
         distribution, others = Distribution.of(y[rows], predictor.thresholds), ids[task.rows[~measured]]
         calibration = Calibration.of(held_out, predictor, distribution, settings)
-        errors = one_per_patient(calibration.errors(estimates, y[aside]), held_out.patients)
+        errors = one_per_patient(calibration.errors(estimates, y[calibrating]), held_out.patients)
         model = DrugModel(
             drug=drug,
             compound=screen.compounds.get(drug, drug),
@@ -107,24 +111,26 @@ def _calibrate(screen: Screen, fitted: _Fitted) -> list[DrugModel]:
             tuning=list(zip(described, scores.tolist(), strict=True)) if method.grid else [],
             notes=task.warnings[drug],
             is_relative=task.is_relative and task.limits[drug].high == np.inf,
-            records=DrugRecords(forest_records, ids[rows], y[rows], ids[aside], estimates.predictions, others, errors),
+            records=DrugRecords(
+                forest_records, ids[rows], y[rows], ids[calibrating], estimates.predictions, others, errors
+            ),
         )
         if estimates.curves is not None:
             curves = CurveCalibration.of(screen.curves[drug], ids[rows], settings.response)
-            model.curves = curves.calibrated(estimates.curves, screen.curves[drug], ids[aside], settings)
+            model.curves = curves.calibrated(estimates.curves, screen.curves[drug], ids[calibrating], settings)
         models.append(model)
     return models
 
 
 def _joined(folds: FoldEstimates) -> tuple[np.ndarray, Estimates]:
-    rows = np.concatenate([own for own, _ in folds])
-    fields = zip(*(own for _, own in folds), strict=True)
-    estimates = Estimates._make(None if own[0] is None else np.concatenate(own) for own in fields)
+    rows = np.concatenate([fold_rows for fold_rows, _ in folds])
+    fields = zip(*(fold_estimates for _, fold_estimates in folds), strict=True)
+    estimates = Estimates._make(None if parts[0] is None else np.concatenate(parts) for parts in fields)
     return np.sort(rows), estimates.take(np.argsort(rows))
 
 
 def _trends(predictor: Predictor, features: Features, rows: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Against the sign of each used gene's covariance with the signed response. A gap counts as the gene's mean."""
+    """1 for each used gene that rises with sensitivity, and -1 for one that falls. A gap counts as the gene's mean."""
 
     def filled() -> np.ndarray:
         is_missing = np.isnan(table := features.values())
@@ -139,7 +145,7 @@ def _trends(predictor: Predictor, features: Features, rows: np.ndarray, y: np.nd
 
 def _missing_limit(predictor: Predictor, features: Features, rows: np.ndarray) -> float:
     """A little above the share that nine in ten training samples stay within."""
-    shares, (gappy, is_missing) = np.zeros(len(features)), features.gaps(predictor.genes)
-    if len(gappy):
-        shares[gappy] = predictor.missing_share(is_missing)
+    shares, (incomplete, is_missing) = np.zeros(len(features)), features.gaps(predictor.genes)
+    if len(incomplete):
+        shares[incomplete] = predictor.missing_share(is_missing)
     return float(np.quantile(shares[rows], 0.9).round(9) + _MISSING_ALLOWANCE)

@@ -126,7 +126,9 @@ def fit_panel(
     rule, parts = threshold_rule(threshold, screen), split_for_fitting(screen, chosen, split)
     tasks, skipped = make_tasks(screen, rule, prepare_methods(methods, screen, chosen, parts), [parts])
     batches = run_tasks(fit_models, screen, tasks, device, n_jobs, client, progress)
-    models = sorted((model for _, batch in batches for own in batch for model in own), key=lambda model: model.drug)
+    models = sorted(
+        (model for _, batch in batches for task_models in batch for model in task_models), key=lambda model: model.drug
+    )
     panel = _assemble(screen, tasks, models, {drug: reason for (_, drug), (reason,) in skipped.items()})
     with threadpool_limits(host_threads(n_jobs)):
         return replace(panel, evidence=evidence_for(models, screen, parts))

@@ -71,8 +71,8 @@ def make_tasks(
     for split in splits:
         this_round = _Round(screen, rule, split, methods)
         for method in methods:
-            own, reasons = this_round.tasks(method)
-            tasks += own
+            method_tasks, reasons = this_round.tasks(method)
+            tasks += method_tasks
             for drug, reason in reasons.items():
                 skipped[method.name, drug].append(reason)
     if not tasks:
@@ -91,7 +91,7 @@ class _Parts:
         self.split, self.alpha = split, alpha
         self.to_calibrate = 0 if is_cross_fitted else minimum_calibration_size(alpha)
         self.to_train = max(minimum_calibration_size(alpha), _FEWEST_TRAINING_SAMPLES)
-        self.training = {drug: split.known[~np.isnan(own[split.known])] for drug, own in screen.signed.items()}
+        self.training = {drug: split.known[~np.isnan(y[split.known])] for drug, y in screen.signed.items()}
         self.calibration = {
             drug: rows[:0] if is_cross_fitted else split.calibration_among(rows, alpha)
             for drug, rows in self.training.items()
@@ -100,8 +100,8 @@ class _Parts:
 
     def outside_calibration(self, drugs: list[str]) -> dict[str, np.ndarray]:
         """Each drug's training rows, without the patients that calibrate any of `drugs`."""
-        aside = np.concatenate([np.arange(0), *(self.calibration[drug] for drug in drugs)])
-        is_free = ~self.split.order.is_related(aside)
+        calibrating = np.concatenate([np.arange(0), *(self.calibration[drug] for drug in drugs)])
+        is_free = ~self.split.order.is_related(calibrating)
         return {drug: rows[is_free[rows]] for drug, rows in self.training.items()}
 
     def too_few(self, drug: str) -> str | None:
@@ -123,19 +123,21 @@ class _Round:
 
     def __init__(self, screen: Screen, rule: Rule, split: Split, methods: Sequence[Method]) -> None:
         self.screen, self.split, alpha = screen, split, methods[0].settings.alpha
-        self.parts = {kind: _Parts(screen, split, alpha, kind) for kind in {own.is_cross_fitted for own in methods}}
+        self.parts = {
+            kind: _Parts(screen, split, alpha, kind) for kind in {method.is_cross_fitted for method in methods}
+        }
         common, given = (
             self.parts[min(self.parts)],
             dict(zip(screen.responses, screen.responses.to_numpy().T, strict=True)),
         )
         responses = {drug: given[drug][rows] for drug, rows in common.training.items()}
-        table = pd.DataFrame({drug: pd.Series(own) for drug, own in responses.items()})
+        table = pd.DataFrame({drug: pd.Series(values) for drug, values in responses.items()})
         self.warnings = response_warnings(table, screen.measure.name)
         free = common.outside_calibration([drug for drug in given if not common.too_few(drug)])
         pooled = np.concatenate([given[drug][rows] for drug, rows in free.items()])
         self.limits = {
-            drug: own.with_piles(screen.signed[drug][common.training[drug]], screen.measure)
-            for drug, own in screen.limits.items()
+            drug: limits.with_piles(screen.signed[drug][common.training[drug]], screen.measure)
+            for drug, limits in screen.limits.items()
         }
         is_one_number = not isinstance(rule, str) and len(set(rule.values())) == 1
         self.is_relative = not (screen.measure.is_share_alive or is_one_number)
@@ -155,9 +157,9 @@ class _Round:
         rows = {drug: free[drug] for drug in drugs}
         if method.needs_every_drug:
             rows, where = dict.fromkeys(drugs, reduce(np.intersect1d, rows.values())), f"with all {len(drugs)} drugs"
-        for drug, own in rows.items():
-            if len(own) < parts.to_train:
-                reasons[drug] = f"has {len(own)} training samples {where}, and needs {parts.to_train}"
+        for drug, drug_rows in rows.items():
+            if len(drug_rows) < parts.to_train:
+                reasons[drug] = f"has {len(drug_rows)} training samples {where}, and needs {parts.to_train}"
         if not (drugs := [drug for drug in drugs if drug not in reasons]):
             return [], reasons
         return [self._task(method, drugs, np.unique(np.concatenate([rows[drug] for drug in drugs])))], reasons

@@ -34,12 +34,14 @@ def fit_trials(context: Context, requests: Sequence[Request]) -> list[Any]:
 
 def _fit_at_once(context: Context, requests: Sequence[Request]) -> list[Any]:
     planned: list[list[Plan]] = []
-    together, ours = [], []
-    for method, own in groupby(requests, lambda request: request.method):
-        planned += (new := method.plan_trials([request.trial for request in own], context.device, context.n_jobs))
+    together, our_estimators = [], []
+    for method, method_requests in groupby(requests, lambda request: request.method):
+        planned += (
+            new := method.plan_trials([request.trial for request in method_requests], context.device, context.n_jobs)
+        )
         for plan in (plan for plans in new for plan in plans):
             context.check_wanted()
-            ours += [plan.estimator] * method.is_ours
+            our_estimators += [plan.estimator] * method.is_ours
             if method.is_ours and isinstance(plan.estimator, BaseForest):
                 together.append((plan.estimator, plan.X, plan.y, dict(plan.fit_params)))
             else:
@@ -47,7 +49,7 @@ def _fit_at_once(context: Context, requests: Sequence[Request]) -> list[Any]:
     if together:
         forests, Xs, ys, fit_params = zip(*together, strict=True)
         fit_together(forests, Xs, ys, fit_params, context.check_wanted)
-    for forest in ours:  # the requests share the threads
+    for forest in our_estimators:  # the requests share the threads
         forest.n_jobs = max(1, host_threads(context.n_jobs) // len(requests))
     pairs = list(zip(requests, planned, strict=True))
     return map_on_host(lambda pair: pair[0].read(pair[1]), pairs, context.device, context.n_jobs)

@@ -24,10 +24,10 @@ def tune(context: Context, methods: Sequence[Method], trainings: Sequence[Traini
         ]
         for method, training in zip(methods, trainings, strict=True)
     ]
-    scores = iter(fit_trials(context, [request for own in requests for request in own]))
+    scores = iter(fit_trials(context, [request for by_fold in requests for request in by_fold]))
     return [
-        np.mean([next(scores) for _ in own], axis=0) if own else np.full(len(method.candidates), np.nan)
-        for method, own in zip(methods, requests, strict=True)
+        np.mean([next(scores) for _ in by_fold], axis=0) if by_fold else np.full(len(method.candidates), np.nan)
+        for method, by_fold in zip(methods, requests, strict=True)
     ]
 
 
@@ -40,7 +40,7 @@ def _scores(fold: Training, plans: list[Plan]) -> list[float]:
                 fold.responses[rows, position],
                 fold.classes(position),
             )
-            found = [own[position].estimate(features) for own in predictors]
-            correlations = np.nan_to_num([metrics.pcc(y, own.predictions) for own in found])
-            scores.append(correlations + [metrics.mcc(classes[rows], own.calls) for own in found])
+            estimates = [by_drug[position].estimate(features) for by_drug in predictors]
+            correlations = np.nan_to_num([metrics.pcc(y, estimate.predictions) for estimate in estimates])
+            scores.append(correlations + [metrics.mcc(classes[rows], estimate.calls) for estimate in estimates])
     return np.mean(scores, axis=0).tolist()

@@ -77,8 +77,8 @@ class MultiDrugMethod(MrmrMethod):
         if self.permuted in ("drugs", "features"):
             paired = np.random.default_rng(training.seed).permuted(paired, axis=0)
         predictors = [
-            PairVoter(estimator, genes, thresholds, own, names)
-            for thresholds, own in zip(training.thresholds, described, strict=True)
+            PairVoter(estimator, genes, thresholds, values, names)
+            for thresholds, values in zip(training.thresholds, described, strict=True)
         ]
         return Plan(estimator, np.hstack([X[rows], paired]), y, rows, lambda: predictors, {"labels": classes}, drugs)
 

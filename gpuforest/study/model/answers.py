@@ -32,8 +32,10 @@ class Answers(NamedTuple):
     @classmethod
     def interleave(cls, by_drug: Sequence["Answers"]) -> "Answers":
         """For the first sample those of every drug, then for the second, and so on."""
-        fields = zip(*(own._replace(curves=None) for own in by_drug), strict=True)
-        return cls._make(np.stack(own, axis=1).ravel() if isinstance(own[0], np.ndarray) else own[0] for own in fields)
+        fields = zip(*(answers._replace(curves=None) for answers in by_drug), strict=True)
+        return cls._make(
+            np.stack(values, axis=1).ravel() if isinstance(values[0], np.ndarray) else values[0] for values in fields
+        )
 
     @property
     def is_measured(self) -> np.ndarray:
@@ -41,7 +43,7 @@ class Answers(NamedTuple):
         return self.flags & (Flag.MEASURED.bit | Flag.COMPOUND_MEASURED.bit) > 0
 
     def take(self, rows: np.ndarray) -> "Answers":
-        return Answers._make(own[rows] if isinstance(own, np.ndarray) else own for own in self)
+        return Answers._make(values[rows] if isinstance(values, np.ndarray) else values for values in self)
 
     def flagged(self, flag: Flag, raised: np.ndarray) -> "Answers":
         return self._replace(flags=self.flags | flag.bit * raised)

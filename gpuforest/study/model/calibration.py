@@ -98,7 +98,7 @@ class Calibration:
         indicators = np.eye(len(thresholds) + 1)
         # Two samples that resemble each other by chance then count twice, once as each predicts the other.
         confident = partial(metrics.with_confidence, patients=patients, inflation=2 if is_cross_fitted else 1)
-        found = cls(
+        calibration = cls(
             n_samples=len(y),
             n_patients=n_patients,
             curve=curve,
@@ -116,15 +116,17 @@ class Calibration:
             skill_p_value=metrics.skill_p_value(training.mean, y, predictions, patients),
             moves_predictions=predictor.may_be_moved,
         )
-        errors = found.errors(estimates, y)
+        errors = calibration.errors(estimates, y)
         return replace(
-            found, error_mean=round(float(errors.mean()), 3), error_deviation=round(float(errors.std()), 3) or 1.0
+            calibration, error_mean=round(float(errors.mean()), 3), error_deviation=round(float(errors.std()), 3) or 1.0
         )
 
     def units(self, estimates: Estimates) -> np.ndarray:
         """The standard deviation of each estimate's error."""
-        reach = (estimates.band[:, 1] - estimates.band[:, 0]) / 2 + self.overall.interval
-        return self.error_deviation * np.where(np.isfinite(reach), reach, 0).clip(_LEAST_REACH * self.curve.spread)
+        half_widths = (estimates.band[:, 1] - estimates.band[:, 0]) / 2 + self.overall.interval
+        return self.error_deviation * np.where(np.isfinite(half_widths), half_widths, 0).clip(
+            _LEAST_REACH * self.curve.spread
+        )
 
     def errors(self, estimates: Estimates, y: np.ndarray) -> np.ndarray:
         """Standardised, so that those of different drugs and samples compare."""
@@ -156,11 +158,11 @@ class Calibration:
 
         With an `update`, the estimates are those from `updated`.
         """
-        (intervals, in_set), has_own = self.overall.apply(estimates, settings), np.zeros(len(tissues), bool)
+        (intervals, in_set), has_own_tissue = self.overall.apply(estimates, settings), np.zeros(len(tissues), bool)
         for tissue, cutoffs in self.by_tissue.items():
             if len(rows := np.flatnonzero(tissues == tissue)):
                 intervals[rows], in_set[rows] = cutoffs.apply(estimates.take(rows), settings)
-                has_own[rows] = True
+                has_own_tissue[rows] = True
         narrowing = np.ones(len(tissues)) if update is None else update.deviations
         if len(rows := np.flatnonzero(narrowing != 1)):
             middles = estimates.predictions + self.units(estimates) * self.error_mean / self.error_deviation
@@ -171,7 +173,7 @@ class Calibration:
         in_set[np.arange(len(calls)), calls] = True
         if self.moves_predictions:  # a balanced call must not rule out the likelier class
             in_set[np.arange(len(calls)), level_of(predictions, self.curve.thresholds)] = True
-        return Calibrated(predictions, intervals, probabilities, calls, balanced_calls, in_set, has_own)
+        return Calibrated(predictions, intervals, probabilities, calls, balanced_calls, in_set, has_own_tissue)
 
 
 def _decide(

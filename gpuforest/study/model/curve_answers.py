@@ -40,8 +40,8 @@ class CurveCalibration:
         scores = np.fmax.reduce(interval_scores(held_out[..., 1], held_out[..., 2], y), axis=1)
         if len(scores := scores[~np.isnan(scores)]) < minimum_calibration_size(settings.alpha):
             return replace(self, cutoff=np.nan)
-        own = natural_limits(y[~np.isnan(y)], settings.response)
-        limits = np.array([min(own[0], self.limits[0]), max(own[1], self.limits[1])])
+        new_limits = natural_limits(y[~np.isnan(y)], settings.response)
+        limits = np.array([min(new_limits[0], self.limits[0]), max(new_limits[1], self.limits[1])])
         return replace(self, limits=limits, cutoff=float(conformal_cutoff(scores, settings.alpha)))
 
     def apply(self, curves: np.ndarray, measure: Measure) -> np.ndarray:

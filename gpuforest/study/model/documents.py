@@ -57,7 +57,7 @@ def encode(value: Any) -> Document:
                 places[key] = {"object": len(objects) - 1}
             return places.setdefault(_identity(item), places[key])
         if isinstance(item, dict):  # as pairs, so that no name can be taken for a key of the file format
-            return {"pairs": [[name, plain(own)] for name, own in item.items()]}
+            return {"pairs": [[name, plain(member)] for name, member in item.items()]}
         if isinstance(item, list | tuple):
             return {"tuple": plain(list(item))} if isinstance(item, tuple) else list(map(plain, item))
         return item
@@ -67,9 +67,9 @@ def encode(value: Any) -> Document:
             return {"type": "forest", "forest": to_document(item)}
         if isinstance(item, pd.Index):
             return {"type": "names", "at": np.array([names.setdefault(name, len(names)) for name in item], np.int32)}
-        own = item._fields if isinstance(item, Score) else [field.name for field in fields(item)]
+        field_names = item._fields if isinstance(item, Score) else [field.name for field in fields(item)]
         kind = "predictor" if isinstance(item, Predictor) and type(item) not in _CLASSES else type(item).__name__
-        return {"type": kind, "fields": {name: plain(getattr(item, name)) for name in own}}
+        return {"type": kind, "fields": {name: plain(getattr(item, name)) for name in field_names}}
 
     return {"root": plain(value), "objects": objects, "names": list(names)}
 
@@ -88,7 +88,7 @@ def decode(document: Document, method: str) -> Any:
             case {"object": position}:
                 return objects[position]
             case {"pairs": pairs}:
-                return {name: restored(own) for name, own in pairs}
+                return {name: restored(member) for name, member in pairs}
             case {"tuple": items}:
                 return tuple(restored(items))
             case list():
@@ -101,5 +101,7 @@ def decode(document: Document, method: str) -> Any:
         elif entry["type"] == "names":
             objects.append(pd.Index(names[entry["at"]], dtype=object))
         else:
-            objects.append(classes[entry["type"]](**{name: restored(own) for name, own in entry["fields"].items()}))
+            objects.append(
+                classes[entry["type"]](**{name: restored(member) for name, member in entry["fields"].items()})
+            )
     return restored(document["root"])

@@ -67,14 +67,14 @@ def has_flag(flags: pd.Series, flag: Flag) -> pd.Series:
 
 def with_flag(flags: pd.Series, flag: Flag, is_raised: bool) -> pd.Series:
     """The column with this flag in every cell, or in none."""
-    bits = {cell: sum(own.bit for own in flags_in([cell]) if own != flag) for cell in flags.unique()}
-    return flags.map({cell: spell_flags(own + flag.bit * is_raised) for cell, own in bits.items()})
+    bits = {cell: sum(other.bit for other in flags_in([cell]) if other != flag) for cell in flags.unique()}
+    return flags.map({cell: spell_flags(others + flag.bit * is_raised) for cell, others in bits.items()})
 
 
 def flags_in(cells: Iterable[str]) -> list[Flag]:
     """The flags that occur anywhere in a column of flags."""
-    found = {word for cell in set(cells) for word in cell.split("|")}
-    return [flag for flag in Flag if flag in found]
+    words = {word for cell in set(cells) for word in cell.split("|")}
+    return [flag for flag in Flag if flag in words]
 
 
 def meanings_in(cells: Iterable[str]) -> dict[Flag, str]:

@@ -77,24 +77,25 @@ def _from_format_2(old: Document) -> Document:
     forests = [from_document(forest) for forest in old["forests"]]
     importances = list(map(importances_of, forests))
     predictors = {
-        drug: _predictor(own["predictor"], forests, genes[own["genes"]], importances) for drug, own in old["models"]
+        drug: _predictor(entry["predictor"], forests, genes[entry["genes"]], importances)
+        for drug, entry in old["models"]
     }
-    ids = {drug: _names(own["training_responses"][1]) for drug, own in old["models"]}
+    ids = {drug: _names(entry["training_responses"][1]) for drug, entry in old["models"]}
     features = old["training_features"] and pd.DataFrame(*old["training_features"])
-    of_pairs = all(isinstance(own, PairVoter) for own in predictors.values())
+    of_pairs = all(isinstance(lifted, PairVoter) for lifted in predictors.values())
     shared = _pair_records(predictors, ids, features) if of_pairs else None
 
     models = {}
-    for drug, own in old["models"]:
-        predictor, calibration = predictors[drug], own["calibration"]
+    for drug, entry in old["models"]:
+        predictor, calibration = predictors[drug], entry["calibration"]
         X = None if features is None or shared else features.loc[ids[drug], predictor.forest_names].to_numpy()
         records = DrugRecords(
             forest=shared or ForestRecords(predictor.forest, X, ids[drug], None),
             training_samples=ids[drug],
-            responses=settings.response.signed(own["training_responses"][0]),
+            responses=settings.response.signed(entry["training_responses"][0]),
             calibration_samples=_names(calibration["samples"]),
             held_out=None,
-            other_samples=_names(own["other_samples"]),
+            other_samples=_names(entry["other_samples"]),
         )
         distribution = Distribution.of(records.responses, predictor.thresholds)
         models[drug] = DrugModel(
@@ -103,10 +104,10 @@ def _from_format_2(old: Document) -> Document:
             predictor=predictor,
             calibration=_calibration(calibration, predictor, records, distribution, settings),
             distribution=distribution,
-            tuning=list(map(tuple, own["tuning"])),
+            tuning=list(map(tuple, entry["tuning"])),
             is_relative=not settings.response.is_share_alive,
             records=records,
-            **{name: own[name] for name in ("compound", "trends", "missing_limit", "notes")},
+            **{name: entry[name] for name in ("compound", "trends", "missing_limit", "notes")},
         )
 
     seen = [model.records.seen_samples for model in models.values() if model.records]
@@ -154,7 +155,9 @@ def _predictor(old: Document, forests: list[Any], genes: pd.Index, importances: 
 
 def _pair_records(predictors: dict[str, Predictor], ids: dict[str, pd.Index], features: pd.DataFrame) -> ForestRecords:
     """The rows of a multi-drug forest, which were sorted by sample and then by drug."""
-    X = np.vstack([own.forest_input(Features.of_frame(features, ids[drug])) for drug, own in predictors.items()])
+    X = np.vstack(
+        [predictor.forest_input(Features.of_frame(features, ids[drug])) for drug, predictor in predictors.items()]
+    )
     pairs = pd.DataFrame([(sample, drug) for drug in ids for sample in ids[drug]]).sort_values([0, 1])
     return ForestRecords(next(iter(predictors.values())).forest, X[pairs.index], _names(pairs[0]), _names(pairs[1]))
 
@@ -173,7 +176,7 @@ def _calibration(
         class_weights=class_weights(np.array(training.class_sizes)),
         limits=natural_limits(training.bounds, settings.response),
         overall=cutoffs(*old["overall"]),
-        by_tissue={tissue: cutoffs(*own) for tissue, own in old["by_tissue"]},
+        by_tissue={tissue: cutoffs(*pair) for tissue, pair in old["by_tissue"]},
         pcc=Score(old["pcc"]),
         mcc=Score(old["mcc"]),
         gain_over_mean=old["gain_over_mean"],
@@ -213,7 +216,7 @@ def _own_leaves_means(forest: Any) -> np.ndarray:
 
 
 def _training_features(predictor: Predictor, records: DrugRecords) -> Features | None:
-    """Of a forest that reads all of its predictor's genes."""
+    """The drug's training features, if they were kept. Its forest must read all of the predictor's genes."""
     forest = records.forest
     if forest.X is None:
         return None
@@ -242,7 +245,7 @@ def with_pooled_forests(models: dict[str, DrugModel]) -> dict[str, DrugModel]:
         def widened(cutoffs: Cutoffs) -> Cutoffs:
             return replace(cutoffs, interval=cutoffs.interval + margin)
 
-        by_tissue = {tissue: widened(own) for tissue, own in calibration.by_tissue.items()}
+        by_tissue = {tissue: widened(cutoffs) for tissue, cutoffs in calibration.by_tissue.items()}
         calibration = replace(calibration, overall=widened(calibration.overall), by_tissue=by_tissue)
         return replace(model, predictor=predictor, calibration=calibration)
 

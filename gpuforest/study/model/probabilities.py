@@ -33,11 +33,11 @@ class ProbabilityCurve:
         for threshold in thresholds:
             terms, is_below = _terms(threshold - predictions, spread), y < threshold
             shares = (n_patients * is_below + _BASE_RATE_SAMPLES * is_below.mean()) / (n_patients + _BASE_RATE_SAMPLES)
-            found, loss = _logistic_fit(terms, shares, n_patients, has_offset=True)
+            fitted, loss = _logistic_fit(terms, shares, n_patients, has_offset=True)
             if centred:
-                without, its_loss = _logistic_fit(terms, shares, n_patients, has_offset=False)
-                found = found if its_loss - loss > _CLEAR_GAIN else without
-            coefficients.append(found)
+                without_offset, loss_without_offset = _logistic_fit(terms, shares, n_patients, has_offset=False)
+                fitted = fitted if loss_without_offset - loss > _CLEAR_GAIN else without_offset
+            coefficients.append(fitted)
         return cls(thresholds, spread, np.array(coefficients), 0.5 / (n_patients + 1))
 
     @property
@@ -47,8 +47,8 @@ class ProbabilityCurve:
     def probabilities(self, predictions: np.ndarray, narrowing: np.ndarray | float = 1) -> np.ndarray:
         """(samples, classes), from resistant to sensitive. The errors are `narrowing` times their usual size."""
         below = np.empty((len(predictions), len(self.thresholds)))
-        for column, (threshold, own) in enumerate(zip(self.thresholds, self.coefficients, strict=True)):
-            logits = (_terms(threshold - predictions, self.spread) * own).sum(axis=1) / narrowing
+        for column, (threshold, coefficients) in enumerate(zip(self.thresholds, self.coefficients, strict=True)):
+            logits = (_terms(threshold - predictions, self.spread) * coefficients).sum(axis=1) / narrowing
             shares = 0.5 + (1 - 2 * self.least) * (expit(logits) - 0.5)
             below[:, column] = np.where(logits > 0, shares, np.minimum(shares, np.nextafter(0.5, 0)))  # a tie resists
         return np.diff(np.maximum.accumulate(below, axis=1), prepend=0, append=1)[:, ::-1]
@@ -77,5 +77,5 @@ def _logistic_fit(terms: np.ndarray, shares: np.ndarray, count: int, has_offset:
         return value, count * (expit(logits) - shares) @ terms / len(terms) + pull
 
     bounds = [(None, None) if has_offset else (0, 0), (_LEAST_SLOPE, None), (_LEAST_SLOPE, None)]
-    found = minimize(loss, _PRIOR, jac=True, method="L-BFGS-B", bounds=bounds)
-    return found.x.round(2), found.fun  # rounded, so that the last bits from BLAS decide nothing
+    optimum = minimize(loss, _PRIOR, jac=True, method="L-BFGS-B", bounds=bounds)
+    return optimum.x.round(2), optimum.fun  # rounded, so that the last bits from BLAS decide nothing

@@ -36,14 +36,14 @@ class Reference:
         values, target = cohort.to_numpy(), _scale_of_its_tissues(cohort, platform, tissues)
         if target is None:
             _check_variety(cohort, platform, tissues)
-        own, onto = GeneScale.of(values), target or platform.scale
+        own_scale, onto = GeneScale.of(values), target or platform.scale
         is_absent = platform.constant_genes(cohort) | is_unmeasured
         # A mutation or a category means the same on any platform. So must a further table that the cohort lacks.
         are_levels = ~((values != np.rint(values)) & ~np.isnan(values)).any(axis=0)
         are_levels &= is_unmeasured | (np.fmax.reduce(values) - np.fmin.reduce(values) < _MOST_LEVELS)
         is_kept = (platform.is_discrete & are_levels) | (is_unmeasured & (cohort.columns.map(table_number) > 1))
-        means = np.where(is_kept, onto.means, np.where(is_absent, np.nan, own.means))
-        scale = GeneScale(means, np.where(is_kept, onto.deviations, own.deviations))
+        means = np.where(is_kept, onto.means, np.where(is_absent, np.nan, own_scale.means))
+        scale = GeneScale(means, np.where(is_kept, onto.deviations, own_scale.deviations))
         return cls(scale, target, Levels.of(values, scale, ~is_kept & ~is_absent))
 
     def check(self, features: pd.DataFrame) -> np.ndarray:

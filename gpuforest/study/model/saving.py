@@ -67,7 +67,10 @@ def load_panel(path: FilePath, with_records: bool) -> Fields:
             raise ModelFileError(f"{records_path(path)} is from another fit than {path}.")
         records: PanelRecords = decode(document["records"], panel["settings"].method)
         pairs = zip(panel["models"].values(), records.by_drug, strict=True)
-        panel.update(models={model.drug: replace(model, records=own) for model, own in pairs}, match=records.samples)
+        panel.update(
+            models={model.drug: replace(model, records=drug_records) for model, drug_records in pairs},
+            match=records.samples,
+        )
         panel["profiles"] = records.profiles
 
     if with_records and digest and records_path(path).exists():
@@ -100,5 +103,5 @@ def _checked(panel: Fields) -> Fields:
     scales = [platform and platform.scale, reference and reference.scale, reference and reference.target]
     for scale in filter(None, scales):
         by_gene += [scale.means, scale.deviations]
-    require({own.shape for own in by_gene} <= {(n_genes,)}, "a gene has no distribution")
+    require({array.shape for array in by_gene} <= {(n_genes,)}, "a gene has no distribution")
     return panel

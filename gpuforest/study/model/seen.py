@@ -25,8 +25,10 @@ class SeenSamples:
 
     @classmethod
     def of(cls, salt: str, ids: Collection[str], by_drug: Sequence[pd.Index], patients: pd.Series) -> Self:
-        nobody = np.empty(0, np.uint64)
-        return cls(salt, nobody, np.zeros((len(by_drug), 0), bool), nobody.reshape(0, 2)).adding(ids, by_drug, patients)
+        no_hashes = np.empty(0, np.uint64)
+        return cls(salt, no_hashes, np.zeros((len(by_drug), 0), bool), no_hashes.reshape(0, 2)).adding(
+            ids, by_drug, patients
+        )
 
     def adding(self, ids: Collection[str], by_drug: Sequence[pd.Index], patients: pd.Series) -> Self:
         """With more samples, of which each drug has seen some."""
@@ -34,8 +36,8 @@ class SeenSamples:
         hashes = np.union1d(self.hashes, new)
         seen, places = np.zeros((len(by_drug), len(hashes)), bool), np.searchsorted(hashes, new)
         seen[:, np.searchsorted(hashes, self.hashes)] = self.by_drug
-        for row, own in zip(seen, by_drug, strict=True):
-            row[places[names.get_indexer(own)]] = True
+        for row, samples in zip(seen, by_drug, strict=True):
+            row[places[names.get_indexer(samples)]] = True
         return replace(self, hashes=hashes, by_drug=seen, links=self._links_with(patients))
 
     def _hash(self, names: Iterable[str], kind: str = "sample") -> np.ndarray:
@@ -58,7 +60,7 @@ class SeenSamples:
         names, nodes = np.unique(np.concatenate([self.hashes, new, links.ravel()]), return_inverse=True)
         known, asked, ends = np.split(nodes, [len(self.hashes), len(self.hashes) + len(new)])
         source = components(ends.reshape(-1, 2), len(names))
-        return np.array([np.isin(source[asked], source[known[own]], kind="table") for own in self.by_drug])
+        return np.array([np.isin(source[asked], source[known[has_seen]], kind="table") for has_seen in self.by_drug])
 
     def _links_of(self, id_map: pd.DataFrame, ids: pd.Index) -> np.ndarray:
         """From the columns that hold the new ids to those that hold the model's, within each row.

@@ -37,8 +37,10 @@ class Tissues:
         steps = np.zeros((len(counts), 2, values.shape[1]), np.int8)
         for row, name in zip(steps, counts.index, strict=True):
             scores = scale.standardize(values[(tissues == name).to_numpy()])
-            own, is_hidden = GeneScale.of(scores), (~np.isnan(scores)).sum(axis=0) >= FEWEST_PATIENTS
-            row[:] = _steps(np.where(is_hidden, own.means, 0), np.where(is_hidden, own.deviations, 1))
+            tissue_scale, has_enough = GeneScale.of(scores), (~np.isnan(scores)).sum(axis=0) >= FEWEST_PATIENTS
+            row[:] = _steps(
+                np.where(has_enough, tissue_scale.means, 0), np.where(has_enough, tissue_scale.deviations, 1)
+            )
         return cls(list(counts.index), counts.to_numpy(), steps)
 
     def meant_by(self, word: str) -> list[str]:
@@ -47,9 +49,9 @@ class Tissues:
             parts = [self.meant_by(part) for part in word.split("+")]
             return sorted(set().union(*parts)) if all(parts) else []
         asked, known = _words(word), {name: _words(name) for name in self.names}
-        wider = [name for name, own in known.items() if own <= asked]
+        wider = [name for name, words in known.items() if words <= asked]
         narrowest = [name for name in wider if not any(known[name] < known[other] for other in wider)]
-        return [name for name, own in known.items() if asked <= own] or narrowest
+        return [name for name, words in known.items() if asked <= words] or narrowest
 
     def mixture(self, counts: pd.Series, scale: GeneScale) -> GeneScale:
         """That of a cohort with these numbers of samples, by the lab's words. Others count as average samples."""

@@ -59,7 +59,7 @@ class Design:
         return self._bases[key]
 
     def _decompose(self, rows: np.ndarray) -> "Basis":
-        """By the smaller Gram matrix of the centred rows."""
+        """The basis of these rows, from the smaller of their two Gram matrices after centring."""
         if self._gram is not None:
             gram = self._gram[np.ix_(rows, rows)]
             gram -= gram.mean(axis=0)
@@ -117,8 +117,8 @@ class Basis:
     def blocks(self, groups: np.ndarray, penalty: float) -> np.ndarray:
         """(groups, size, size) from the diagonal of R, for (groups, size) rows."""
         if groups.shape[1] > 1:
-            own = self._vectors[groups]
-            return np.eye(groups.shape[1]) - (own * self.kept(penalty)) @ own.mT
+            vectors = self._vectors[groups]
+            return np.eye(groups.shape[1]) - (vectors * self.kept(penalty)) @ vectors.mT
         if penalty not in self._diagonals:
             self._diagonals[penalty] = 1 - np.einsum("ik,ik,k->i", self._vectors, self._vectors, self.kept(penalty))
         return self._diagonals[penalty][groups, None]

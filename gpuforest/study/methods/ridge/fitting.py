@@ -54,7 +54,7 @@ def fit_ridges(design: Design, problems: Sequence[Problem]) -> Iterator[Solution
 def best_ridges(designs: Sequence[Design], problems: Sequence[Problem]) -> Iterator[Solution]:
     """Each problem's solution on the design with which it errs least. Ties go to the first."""
     for problem, *solutions in zip(problems, *(fit_ridges(design, problems) for design in designs), strict=True):
-        errors = np.array([(own.left_out - problem.y) / own.ridge.unit for own in solutions])
+        errors = np.array([(solution.left_out - problem.y) / solution.ridge.unit for solution in solutions])
         yield solutions[np.square(errors).sum(axis=1).astype(np.float32).argmin()]
 
 
@@ -99,7 +99,7 @@ class _Search:
         return float(self.design.n_penalised * _PENALTIES[step])
 
     def _tune_penalty(self) -> None:
-        """Downhill from the present one."""
+        """Step from the present penalty to its neighbours for as long as the loss falls."""
         for direction in -1, 1:
             start = self.fit.step
             while 0 <= (step := self.fit.step + direction) < len(_PENALTIES):
@@ -118,7 +118,7 @@ class _Search:
         if self.groups[-1].shape[1] == 1:
             losses = [np.einsum("gi,gi->i", removed, removed)[self.groups[0], None]]
         else:
-            losses = [own @ own.mT for own in (removed.T[groups] for groups in self.groups)]
+            losses = [vectors @ vectors.mT for vectors in (removed.T[groups] for groups in self.groups)]
         blocks = [self.basis.blocks(groups, penalty) - lost for groups, lost in zip(self.groups, losses, strict=True)]
         residuals = self.y + residuals[0] - (removed @ self.y) @ removed
         fit = self._scored(_Fit(step, [], removed, removed[:0], residuals, blocks))
@@ -152,8 +152,8 @@ class _Search:
         )
         direction = left / np.sqrt(max(column @ left, 1e-6))
         blocks = [
-            own - direction[groups][:, :, None] * direction[groups][:, None]
-            for groups, own in zip(self.groups, fit.blocks, strict=True)
+            block - direction[groups][:, :, None] * direction[groups][:, None]
+            for groups, block in zip(self.groups, fit.blocks, strict=True)
         ]
         removed, residuals = (
             np.vstack([fit.without_markers, direction]),

@@ -57,7 +57,7 @@ class Ridge:
 
     def __post_init__(self) -> None:
         by_gene = self.slopes, self.input.scale.means, self.input.scale.deviations, *self.input.bounds
-        require({own.shape for own in by_gene} == {self.input.genes.shape}, "the ridge does not fit its genes")
+        require({array.shape for array in by_gene} == {self.input.genes.shape}, "the ridge does not fit its genes")
 
     def predict(self, features: Features) -> np.ndarray:
         # Unlike a matrix product, this gives a row the same last bits whatever the other rows are.

@@ -44,6 +44,6 @@ class ErrorDistribution:
         counts = -np.diff(np.searchsorted(self.errors, gaps), prepend=len(self.errors), append=0)
         weighted = (counts + 1e-6) * self.class_weights
         probabilities = weighted / weighted.sum(axis=1, keepdims=True)
-        reach = spreads * (np.quantile(np.abs(self.errors), 1 - alpha) if alpha else 0)
-        band = np.column_stack([predictions - reach, predictions + reach])
+        half_widths = spreads * (np.quantile(np.abs(self.errors), 1 - alpha) if alpha else 0)
+        band = np.column_stack([predictions - half_widths, predictions + half_widths])
         return Estimates(predictions, probabilities.argmax(axis=1), probabilities, band)

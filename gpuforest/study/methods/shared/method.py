@@ -117,13 +117,18 @@ class MrmrMethod(Method):
 
     def plan_trials(self, trials: Sequence[Trial], device: str, n_jobs: int | None) -> list[list[Plan]]:
         def plan_trial(trial: Trial) -> list[Plan]:
-            training, counts = trial.training, [own.get("genes", self.settings.genes) for own in trial.candidates]
+            training, counts = (
+                trial.training,
+                [candidate.get("genes", self.settings.genes) for candidate in trial.candidates],
+            )
             genes = {count: self.select_genes(training, count) for count in set(counts)}
-            tables = {count: training.table(own) for count, own in genes.items()}  # binned once each
-            names = {count: training.features.genes[own] for count, own in genes.items()}
+            tables = {count: training.table(columns) for count, columns in genes.items()}  # binned once each
+            names = {count: training.features.genes[columns] for count, columns in genes.items()}
             return [
-                self.plan(training, names[count], tables[count], self.estimator_for(training, own, device, n_jobs))
-                for count, own in zip(counts, trial.candidates, strict=True)
+                self.plan(
+                    training, names[count], tables[count], self.estimator_for(training, candidate, device, n_jobs)
+                )
+                for count, candidate in zip(counts, trial.candidates, strict=True)
             ]
 
         return map_on_host(plan_trial, trials, device, n_jobs)

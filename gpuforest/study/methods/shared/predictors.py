@@ -75,8 +75,8 @@ class Predictor(ABC):
 
     def importances(self) -> np.ndarray | None:
         """Each gene's share of the predictions' variation, or None for an estimator that does not tell."""
-        found = self.forest_importances
-        return None if found is None or len(found) < len(self.genes) else found[: len(self.genes)]
+        shares = self.forest_importances
+        return None if shares is None or len(shares) < len(self.genes) else shares[: len(self.genes)]
 
     def lone_shares(self) -> np.ndarray | None:
         """The same if each gene varied on its own, as a faulty or missing value does."""
@@ -92,7 +92,7 @@ class Predictor(ABC):
         return RidgeInput.of(Features(features.values(self.genes), features.ids, self.genes))
 
     def on_own_scale(self, training_responses: Any) -> Any:
-        """On that of its predictions and thresholds, which recalibrating changes."""
+        """These responses on the scale of its predictions and thresholds, which recalibrating changes."""
         return training_responses
 
     def pooled_forest(self) -> Any:
@@ -100,7 +100,7 @@ class Predictor(ABC):
         return internals.with_pooled_rows(self.forest, rounded_to_groups)
 
     def with_held_out(self, estimates: Estimates, y: np.ndarray, alpha: float) -> tuple[Self, Estimates]:
-        """After it has learnt what it can from the cross-fitted estimates of its training samples."""
+        """Itself and these cross-fitted estimates of its training samples, once it has learnt what it can from them."""
         return self, estimates
 
     def in_all_classes(self, shares: np.ndarray) -> np.ndarray:

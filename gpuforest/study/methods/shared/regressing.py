@@ -58,8 +58,8 @@ class RegressingMethod(MrmrMethod):
         """For several drugs, one output each."""
         y = training.responses
         predictors = [
-            Regressor(estimator, genes, thresholds, mix, standard_deviation(own))
-            for thresholds, mix, own in zip(training.thresholds, np.eye(y.shape[1]), y.T, strict=True)
+            Regressor(estimator, genes, thresholds, mix, standard_deviation(responses))
+            for thresholds, mix, responses in zip(training.thresholds, np.eye(y.shape[1]), y.T, strict=True)
         ]
         return Plan(estimator, X, y if y.shape[1] > 1 else y[:, 0], np.arange(len(X)), lambda: predictors)
 
