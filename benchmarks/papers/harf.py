@@ -35,16 +35,14 @@ def _predictions(X: np.ndarray, y: np.ndarray, types: np.ndarray, train: np.ndar
     single, seed = y.ndim == 1, int(train @ train)
     name, preset = ("HARF", presets.harf) if single else ("mHARF", presets.mharf)
     forest = preset(random_state=seed, tree_weighting="uniform").fit(X[train], y[train], labels=types[train])
-    by_method = {"plain forest" if single else "MRF": forest.predict(X[test])}
-    by_method[name] = forest.set_params(tree_weighting="binary").predict(X[test])
-    by_method[f"{name}, type given"] = forest.predict(X[test], labels=types[test])
+    answers = {"plain forest" if single else "MRF": forest.predict(X[test])}
+    answers[name] = forest.set_params(tree_weighting="binary").predict(X[test])
+    answers[f"{name}, type given"] = forest.predict(X[test], labels=types[test])
     if single:
         by_type = HierarchicalForest(**_SHAPE, random_state=seed).fit(X[train], y[train], labels=types[train])
-        by_method["a forest per type, type given"] = by_type.predict(X[test], labels=types[test])
-        by_method["HARF on scikit-learn's trees"] = _harf_by_scikit_learn(
-            X[train], y[train], types[train], X[test], seed
-        )
-    return by_method
+        answers["a forest per type, type given"] = by_type.predict(X[test], labels=types[test])
+        answers["HARF on scikit-learn's trees"] = _harf_by_scikit_learn(X[train], y[train], types[train], X[test], seed)
+    return answers
 
 
 def _compare(

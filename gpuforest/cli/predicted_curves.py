@@ -31,8 +31,5 @@ def write_predicted_curves(panel: Panel, cohort: Cohort, path: Path | None, devi
         say("Add --curves TABLE to get the whole curves, with their bands.")
     if any(np.isnan(curves.ends).any() for curves in by_drug.values()):
         say("There is no IC50 or AUC: they need a model of viabilities, or of effects in percent.", "yellow")
-    if without_band := [drug for drug, curves in by_drug.items() if np.isnan(curves.cutoff)]:
-        say(
-            f"There is no band for {name_some(without_band)}: recalibrate on curves that have the model's doses.",
-            "yellow",
-        )
+    if bare := [drug for drug, curves in by_drug.items() if np.isnan(curves.cutoff)]:
+        say(f"There is no band for {name_some(bare)}: recalibrate on curves that have the model's doses.", "yellow")

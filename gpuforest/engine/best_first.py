@@ -46,16 +46,14 @@ def grow_best_first(jobs: list[Job], device: Device) -> Trees:
     parts: list[Trees] = []
     places = []
     for share in _FLOOR_SHARES:
-        floored = [
-            _floored(jobs[number], tree_numbers, share * weakest[number]) for number, tree_numbers in waiting.items()
-        ]
+        floored = [_floored(jobs[number], pending, share * weakest[number]) for number, pending in waiting.items()]
         for number, grown in zip(list(waiting), _grow(floored, device), strict=True):
             pieces = np.array_split(np.arange(len(grown.is_full)), min(device.threads, len(grown.is_full)))
             parts += map_on_threads(grown.cut_back, pieces, device.threads)
             is_done = grown.is_full | (grown.job.limits.min_gain == jobs[number].limits.min_gain)
             places.append(first_tree[number] + waiting[number])
             waiting[number] = waiting[number][~is_done]
-        if not (waiting := {number: tree_numbers for number, tree_numbers in waiting.items() if len(tree_numbers)}):
+        if not (waiting := {number: pending for number, pending in waiting.items() if len(pending)}):
             break
     trees, last_attempt = join_trees(parts, device.threads), np.zeros(first_tree[-1], np.int64)
     np.maximum.at(last_attempt, np.concatenate(places), np.arange(len(trees.keys)))

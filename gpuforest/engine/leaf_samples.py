@@ -140,15 +140,12 @@ def _kept_draws(trees: Trees, most: int | None) -> np.ndarray:
     kept = np.empty(len(draws), np.int64)
     for tree, key in enumerate(trees.keys):
         starts = trees.first_member[trees.first_leaf[tree] : trees.first_leaf[tree + 1] + 1]
-        tree_draws = draws[starts[0] : starts[-1]]
-        sizes = np.add.reduceat(tree_draws, starts[:-1] - starts[0])
-        leaf, member = (
-            np.repeat(np.arange(len(sizes), dtype=np.uint64), sizes),
-            np.repeat(np.arange(len(tree_draws)), tree_draws),
-        )
+        bag = draws[starts[0] : starts[-1]]
+        sizes = np.add.reduceat(bag, starts[:-1] - starts[0])
+        leaf, member = np.repeat(np.arange(len(sizes), dtype=np.uint64), sizes), np.repeat(np.arange(len(bag)), bag)
         with np.errstate(over="ignore"):
             random_keys = mix(mix(key, _KEEPING_STREAM), np.arange(len(leaf)))  # type: ignore[arg-type]
         shuffled = member[np.argsort(leaf << 32 | random_keys >> 32, kind="stable")]
         place_in_leaf = np.arange(len(leaf)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-        kept[starts[0] : starts[-1]] = np.bincount(shuffled[place_in_leaf < most], minlength=len(tree_draws))
+        kept[starts[0] : starts[-1]] = np.bincount(shuffled[place_in_leaf < most], minlength=len(bag))
     return kept

@@ -132,9 +132,8 @@ def features_by_table(features: Collection[str], sources: Sequence[str]) -> list
     named = [numbers.get(stem) if stems.count(stem) == 1 else None for stem in stems]
     free = (number for number in range(1, 2 * len(sources) + 1) if number not in named)
     tables = {feature: table_number(feature) for feature in features}
-    alike = {
-        tables[feature] for feature, name in names.items() if uses[name] > 1
-    }  # their features must come from their table
+    # These tables share names with another, so each of their features must be read from its own table.
+    alike = {tables[feature] for feature, name in names.items() if uses[name] > 1}
     return [
         {name: feature for feature, name in names.items() if tables[feature] == number or tables[feature] not in alike}
         for number in (by_name or next(free) for by_name in named)
@@ -189,18 +188,16 @@ def join_responses(tables: Sequence[pd.DataFrame | DoseResponses]) -> pd.DataFra
         note(source, f"{count(shared, 'drug')} in several screens, kept apart by the ending _{stems[0]} and the like")
     if curves:
         parts = [
-            screen.points.assign(drug=screen.points["drug"].map(renaming))
-            for screen, renaming in zip(curves, renamings, strict=True)
+            screen.points.assign(drug=screen.points["drug"].map(names))
+            for screen, names in zip(curves, renamings, strict=True)
         ]
         joined = pd.concat(parts, ignore_index=True)
     else:
         joined = pd.concat(
-            [screen.rename(columns=renaming) for screen, renaming in zip(screens, renamings, strict=True)], axis=1
+            [screen.rename(columns=names) for screen, names in zip(screens, renamings, strict=True)], axis=1
         )
-    limits = pd.concat(
-        [limits_of(screen).rename(renaming) for screen, renaming in zip(screens, renamings, strict=True)]
-    )
+    limits = pd.concat([limits_of(screen).rename(names) for screen, names in zip(screens, renamings, strict=True)])
     known = {kind: by_drug.dropna().to_dict() for kind, by_drug in limits.items()}
-    places = {drug: number for number, renaming in enumerate(renamings) for drug in renaming.values()}
+    places = {drug: number for number, names in enumerate(renamings) for drug in names.values()}
     joined.attrs = {"source": source, "compounds": compounds, "limits": known, "screens": places}
     return DoseResponses(joined, source) if curves else joined

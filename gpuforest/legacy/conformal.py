@@ -69,9 +69,7 @@ class ConformalColumns:
         by_class = zip(votes.predict_proba(calibration.X).T, self._classes, strict=True)
         peers = [np.sort(column[calibration.labels == label]) for column, label in by_class]
         pairs = zip(peers, shares.T, strict=True)
-        return np.column_stack(
-            [np.searchsorted(class_shares, new, "right") / max(len(class_shares), 1) for class_shares, new in pairs]
-        )
+        return np.column_stack([np.searchsorted(seen, new, "right") / max(len(seen), 1) for seen, new in pairs])
 
     def _outcome(self, members: list[int], predicted: int, actual: int) -> str:
         if len(members) == len(self._classes):

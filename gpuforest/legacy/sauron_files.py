@@ -85,10 +85,5 @@ def _confusion_cells(classes: list[int]) -> dict[str, tuple[int, int]]:
     """Each heading's true and predicted class."""
     if len(classes) > 2:
         return {f"Tr_{truth}_Pr_{call}": (truth, call) for truth, call in product(classes, repeat=2)}
-    negative, positive = classes if len(classes) == 2 else (0, classes[0] or 1)
-    return {
-        "TN": (negative, negative),
-        "TP": (positive, positive),
-        "FN": (positive, negative),
-        "FP": (negative, positive),
-    }
+    no, yes = classes if len(classes) == 2 else (0, classes[0] or 1)
+    return {"TN": (no, no), "TP": (yes, yes), "FN": (yes, no), "FP": (no, yes)}

@@ -112,11 +112,9 @@ class TextGrid(Grid):
             if not header[-1] and header[0]:  # this row names only the columns of labels
                 self.names = [label or name for name, label in zip(self.names, header, strict=True)]
             uses = Counter(filter(None, header))
-            for position, heading in enumerate(header):
-                is_merged = (
-                    position > 1 and uses[heading] > 1 and header[position - 1]
-                )  # one name spans its times or replicates
-                self.names[position] = self.names[position] or (self.names[position - 1] if is_merged else heading)
+            for i, heading in enumerate(header):
+                is_merged = i > 1 and uses[heading] > 1 and header[i - 1]  # one name spans its times or replicates
+                self.names[i] = self.names[i] or (self.names[i - 1] if is_merged else heading)
         self._decimal_mark = decimal_mark(pa.array(self.probed.ravel(), pa.string()), self.separator)
         self._check_unnamed(is_short)
 

@@ -49,11 +49,11 @@ def refuse_whole_numbers(values: np.ndarray, names: pd.Series, kind: str, source
     if 2 * len(doubtful) > len(names):
         return
     for column in doubtful:
-        column_values = values[np.isfinite(values[:, column]), column]
+        cells = values[np.isfinite(values[:, column]), column]
         if (
-            len(column_values) >= _FEWEST_VALUES
-            and not (column_values % 1).any()
-            and 0 <= column_values.min() <= np.median(column_values) < column_values.max() <= most
+            len(cells) >= _FEWEST_VALUES
+            and not (cells % 1).any()
+            and 0 <= cells.min() <= np.median(cells) < cells.max() <= most
         ):
             raise TableError(
                 f"{source} has only whole numbers in the column {names.iloc[column]!r}, unlike its other {kind}s. "

@@ -105,14 +105,8 @@ def find_genes(labels: pd.DataFrame, genes: Collection[str], gene_map: pd.Series
 def _only_owner(label: str, names: list[str], owners: dict[str, list[str]]) -> str | None:
     for name in names:
         if len(genes := owners.get(name, [])) == 1:
-            gene_parts, label_parts = _SYMBOL_AND_ID.fullmatch(genes[0]), _SYMBOL_AND_ID.fullmatch(label)
-            are_namesakes = (
-                gene_parts
-                and label_parts
-                and gene_parts[2] != label_parts[2]
-                and gene_parts[2].isdigit()
-                and label_parts[2].isdigit()
-            )
+            wanted, given = _SYMBOL_AND_ID.fullmatch(genes[0]), _SYMBOL_AND_ID.fullmatch(label)
+            are_namesakes = wanted and given and wanted[2] != given[2] and wanted[2].isdigit() and given[2].isdigit()
             return None if are_namesakes else genes[0]
     return None
 

@@ -110,10 +110,8 @@ def plot_error_against_silhouette(predictions: pd.DataFrame, *, ax: Axes | None 
     """
     ax, rows = axes(ax), predictions.dropna(subset=["truth", "prediction", "silhouette"])
     x, y, is_sure = rows["silhouette"], (rows["truth"] - rows["prediction"]) ** 2, is_single_class(rows["set"])
-    for label, is_shown, colour, marker in ("set of one class", is_sure, GREY, "o"), ("other set", ~is_sure, RED, "^"):
-        ax.plot(
-            x[is_shown], y[is_shown], marker, color=colour, alpha=0.75, markersize=4.5, markeredgewidth=0, label=label
-        )
+    for label, shown, colour, marker in ("set of one class", is_sure, GREY, "o"), ("other set", ~is_sure, RED, "^"):
+        ax.plot(x[shown], y[shown], marker, color=colour, alpha=0.75, markersize=4.5, markeredgewidth=0, label=label)
     draw_fitted_line(ax, x, y)
     ax.axvline(0, **GUIDE)
     ax.set(xlabel=_SILHOUETTE, ylabel="squared error")

@@ -105,11 +105,8 @@ def plot_error_against_actual(predictions: pd.DataFrame, *, bandwidth: float = 0
     >>> ax = plot_error_against_actual(rows)
     """
     ax, rows = axes(ax), predictions.dropna(subset=["truth", "prediction"])
-    for (method, method_rows), (colour, marker) in zip(rows.groupby("method", sort=False), looks(), strict=False):
-        truth, errors = (
-            method_rows["truth"].to_numpy(),
-            (method_rows["truth"] - method_rows["prediction"]).abs().to_numpy(),
-        )
+    for (method, group), (colour, marker) in zip(rows.groupby("method", sort=False), looks(), strict=False):
+        truth, errors = group["truth"].to_numpy(), (group["truth"] - group["prediction"]).abs().to_numpy()
         grid = np.linspace(truth.min(), truth.max(), 101)
         squares = ((grid[:, None] - truth) / (bandwidth * (np.ptp(truth) or 1))) ** 2
         weights = np.exp((squares.min(axis=1, keepdims=True) - squares) / 2)

@@ -136,12 +136,10 @@ def run_study(
     else:
         done = dict(folder.parts()) if folder else {}
         waiting = [number for number in range(len(tasks)) if number not in done]
-        remaining = [tasks[number] for number in waiting]
+        to_do = [tasks[number] for number in waiting]
         run = partial(run_tasks, device=device, n_jobs=n_jobs, client=client, progress=progress)
         for positions, parts in (
-            _test_rounds(run, screen, remaining, suggested, device, n_jobs)
-            if suggested
-            else run(_test, screen, remaining)
+            _test_rounds(run, screen, to_do, suggested, device, n_jobs) if suggested else run(_test, screen, to_do)
         ):
             done |= (new := {waiting[position]: part for position, part in zip(positions, parts, strict=True)})
             if folder:

@@ -35,10 +35,8 @@ def fit_trials(context: Context, requests: Sequence[Request]) -> list[Any]:
 def _fit_at_once(context: Context, requests: Sequence[Request]) -> list[Any]:
     planned: list[list[Plan]] = []
     together, our_estimators = [], []
-    for method, method_requests in groupby(requests, lambda request: request.method):
-        planned += (
-            new := method.plan_trials([request.trial for request in method_requests], context.device, context.n_jobs)
-        )
+    for method, group in groupby(requests, lambda request: request.method):
+        planned += (new := method.plan_trials([request.trial for request in group], context.device, context.n_jobs))
         for plan in (plan for plans in new for plan in plans):
             context.check_wanted()
             our_estimators += [plan.estimator] * method.is_ours

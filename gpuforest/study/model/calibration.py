@@ -123,10 +123,8 @@ class Calibration:
 
     def units(self, estimates: Estimates) -> np.ndarray:
         """The standard deviation of each estimate's error."""
-        half_widths = (estimates.band[:, 1] - estimates.band[:, 0]) / 2 + self.overall.interval
-        return self.error_deviation * np.where(np.isfinite(half_widths), half_widths, 0).clip(
-            _LEAST_REACH * self.curve.spread
-        )
+        reach = (estimates.band[:, 1] - estimates.band[:, 0]) / 2 + self.overall.interval
+        return self.error_deviation * np.where(np.isfinite(reach), reach, 0).clip(_LEAST_REACH * self.curve.spread)
 
     def errors(self, estimates: Estimates, y: np.ndarray) -> np.ndarray:
         """Standardised, so that those of different drugs and samples compare."""

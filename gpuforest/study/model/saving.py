@@ -68,8 +68,7 @@ def load_panel(path: FilePath, with_records: bool) -> Fields:
         records: PanelRecords = decode(document["records"], panel["settings"].method)
         pairs = zip(panel["models"].values(), records.by_drug, strict=True)
         panel.update(
-            models={model.drug: replace(model, records=drug_records) for model, drug_records in pairs},
-            match=records.samples,
+            models={model.drug: replace(model, records=saved) for model, saved in pairs}, match=records.samples
         )
         panel["profiles"] = records.profiles
 

@@ -25,10 +25,8 @@ class SeenSamples:
 
     @classmethod
     def of(cls, salt: str, ids: Collection[str], by_drug: Sequence[pd.Index], patients: pd.Series) -> Self:
-        no_hashes = np.empty(0, np.uint64)
-        return cls(salt, no_hashes, np.zeros((len(by_drug), 0), bool), no_hashes.reshape(0, 2)).adding(
-            ids, by_drug, patients
-        )
+        empty = np.empty(0, np.uint64)
+        return cls(salt, empty, np.zeros((len(by_drug), 0), bool), empty.reshape(0, 2)).adding(ids, by_drug, patients)
 
     def adding(self, ids: Collection[str], by_drug: Sequence[pd.Index], patients: pd.Series) -> Self:
         """With more samples, of which each drug has seen some."""

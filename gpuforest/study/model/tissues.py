@@ -37,10 +37,8 @@ class Tissues:
         steps = np.zeros((len(counts), 2, values.shape[1]), np.int8)
         for row, name in zip(steps, counts.index, strict=True):
             scores = scale.standardize(values[(tissues == name).to_numpy()])
-            tissue_scale, has_enough = GeneScale.of(scores), (~np.isnan(scores)).sum(axis=0) >= FEWEST_PATIENTS
-            row[:] = _steps(
-                np.where(has_enough, tissue_scale.means, 0), np.where(has_enough, tissue_scale.deviations, 1)
-            )
+            tissue, has_enough = GeneScale.of(scores), (~np.isnan(scores)).sum(axis=0) >= FEWEST_PATIENTS
+            row[:] = _steps(np.where(has_enough, tissue.means, 0), np.where(has_enough, tissue.deviations, 1))
         return cls(list(counts.index), counts.to_numpy(), steps)
 
     def meant_by(self, word: str) -> list[str]:
