@@ -24,7 +24,7 @@ from gpuforest.cli.suggest import suggest
 from gpuforest.cli.terminal import reporting_errors, showing_choices
 
 app = typer.Typer(
-    help="Predict drug responses from gene expression, with calibrated uncertainty. Start with 'demo'.",
+    help="Predict drug responses from gene expression, and say how sure each prediction is. Start with 'demo'.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -17,7 +17,7 @@ def demo(
     device: options.Device = "auto",
     jobs: options.Jobs = None,
 ) -> None:
-    """Fit and predict on a synthetic drug screen, check the result against the planted truth, and write a report."""
+    """Try gpuforest on a made-up drug screen whose truth is known, and write a report."""
     from gpuforest.cli.demo_work import run_demo
 
     run_demo(out, seed, device, jobs)

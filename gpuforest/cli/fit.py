@@ -22,7 +22,7 @@ def fit(
     ] = Settings.method,
     tune: Annotated[bool, Option(help=TUNE, rich_help_panel=MODEL)] = False,
     split: Annotated[
-        Path | None, Option(metavar="TABLE", help="Each sample's part: train, calibration, or test (left out).")
+        Path | None, Option(metavar="TABLE", help="Marks each sample train, calibration or test (not used).")
     ] = None,
     top_genes: Annotated[
         Path | None, Option(metavar="CSV", help="Also write each drug's top genes, with their evidence.")
@@ -32,10 +32,10 @@ def fit(
     ] = None,
     records: Records = True,
 ) -> None:
-    """Fit one calibrated model per drug, and save them in one model file.
+    """Learn a model for each drug, and save them in one file.
 
-    The tables are joined on sample id. Intervals, sets and scores come from predictions of samples that were
-    held out. The model file can be handed on: the training samples' records go to MODEL.training beside it.
+    The tables are joined on sample id. The printed scores come from samples that were held out of training. The
+    training samples' ids, responses and features go into a second file, MODEL.training.
 
     Example: `gpuforest fit --features expression.csv --responses viability.csv --measure viability --out model.gpf`
     """

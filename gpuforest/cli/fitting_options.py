@@ -18,7 +18,7 @@ from gpuforest.study import methods
 from gpuforest.study.data.settings import RULES
 
 METHOD_NAMES = ", ".join(methods.NAMES)
-TUNE = "For morgoth only: choose its lambda by cross-validation."
+TUNE = "For morgoth only: choose by cross-validation how much its trees heed the class (lambda)."
 
 _MEASURE = (
     "What the responses are. Low is sensitive for viability, ln_ic50, ic50, auc and low; high is sensitive for "
@@ -44,7 +44,8 @@ class FittingOptions(TableOptions):
     ] = None
     response_column: options.ResponseColumn = None
     drugs: Annotated[
-        list[str] | None, Option(metavar="NAMES", help="Only these, separated by commas.", show_default="all drugs")
+        list[str] | None,
+        Option(metavar="NAMES", help="Only these drugs, separated by commas.", show_default="all drugs"),
     ] = None
     genes_in: Annotated[
         Path | None, Option(metavar="FILE", help="Only the genes in this list or table, such as your own platform's.")
@@ -58,7 +59,8 @@ class FittingOptions(TableOptions):
     device: options.Device = "auto"
     jobs: options.Jobs = None
     dask: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.", rich_help_panel=options.COMPUTING)
+        str | None,
+        Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.", rich_help_panel=options.COMPUTING),
     ] = None
 
     @property

@@ -23,7 +23,9 @@ def info(
     device: options.Device = "auto",
     jobs: options.Jobs = None,
 ) -> None:
-    """Show versions, the device in use, and why not the GPU. Or check the GPU, or describe a model.
+    """Describe this machine or a model, or check the GPU.
+
+    For the machine, it shows the versions and the device in use. If that is the CPU, it says why.
 
     Example: `gpuforest info model.gpf`
     """

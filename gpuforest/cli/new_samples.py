@@ -16,14 +16,14 @@ if TYPE_CHECKING:
     from gpuforest.study import Panel
 
 _HARMONIZE = (
-    "Map features from another platform onto the training scale. The reference is a table of at least 20 samples "
+    "Put features from another platform on the training scale. The reference is a table of at least 20 samples "
     "from that platform, and may be the features table itself. If it is of one tissue, say which with --samples."
 )
 _MEASURED = (
-    "These samples' responses to some of the model's drugs, in its unit and with any gaps. They improve the other "
-    "drugs' answers. Repeat it for several tables."
+    "Your measurements of some of the model's drugs on these samples, in its unit; gaps are fine. They improve the "
+    "other drugs' predictions. Repeat it for several tables."
 )
-_SAME_SCREEN = "The measurements are from the model's own screen, so let them count in full even for a few samples."
+_SAME_SCREEN = "Say that --measured is from the assay that the model was fitted on, so that it counts in full."
 
 
 @dataclass(frozen=True)

@@ -31,13 +31,13 @@ Features = Annotated[list[Path], Option(metavar="TABLE", help=_FEATURES)]
 Responses = Annotated[list[Path], Option(metavar="TABLE", help=_RESPONSES)]
 ResponseColumn = Annotated[
     str | None,
-    Option(metavar="NAME", help="The column of a long table that holds the responses.", show_default="the measure's"),
+    Option(metavar="NAME", help="The column of a long table that holds the responses.", show_default="by --measure"),
 ]
-Samples = Annotated[Path | None, Option(metavar="TABLE", help="Each sample's 'tissue' and 'patient', or one of them.")]
+Samples = Annotated[Path | None, Option(metavar="TABLE", help="Each sample's 'tissue', 'patient' or both.")]
 Seed = Annotated[int, Option(help="The same seed gives the same result, on any device.", rich_help_panel=COMPUTING)]
 Records = Annotated[
     bool,
-    Option(help="Write the training samples' ids, responses and features to MODEL.training, which explain reads."),
+    Option(help="Write the training samples' ids, responses and features to a second file, MODEL.training."),
 ]
 Device = Annotated[
     Literal["auto", "cpu", "cuda"],

@@ -26,19 +26,18 @@ _BY = (
     "viability puts first the drugs that leave the fewest cells alive, and needs a model of viabilities. probability "
     "puts first those most likely to work, and selectivity those to which the sample is unusually sensitive."
 )
-_LISTING = "probability lists the drugs that are likely to work. sets lists those whose set is 'sensitive' alone."
+_LISTING = "probability lists the drugs that are likely to work, and sets those for which resistance is ruled out."
 _RANKING = "A page with a printable sheet for each sample (.html), or a table (.csv, .tsv, .xlsx or .parquet)."
 _TARGETS = "What each drug acts on: a table with a column named like target. GDSC's table of responses has one."
-_LEAST = "The probability from which a drug is listed. Raise it for shorter, surer lists."
+_LEAST = "The lowest probability at which a drug is listed. Raise it for shorter, surer lists."
 
 
 def predict(new: PartlyMeasured, out: _Table, curves: _Curves = None) -> None:
     """Predict each new sample's response to every drug of a model.
 
-    Writes a row per sample and drug: the prediction with its interval (lower, upper), the call (class),
-    the classes that cannot be ruled out (set), the probability that the sample is sensitive, the threshold of
-    that class, and flags. Features on another scale than in training are refused, unless you give --harmonize.
-    A functional_rf model adds the IC50 and the AUC of each predicted curve.
+    Writes a row for each sample and drug: the prediction, its interval (lower, upper), whether that is sensitive or
+    resistant (class), the classes that cannot be ruled out (set), the probability that the sample is sensitive, and
+    any warnings (flags). Features on another scale than in training are refused, unless you give --harmonize.
 
     Example: `gpuforest predict model.gpf --features new_samples.csv --out predictions.csv`
     """
@@ -62,15 +61,17 @@ def predict(new: PartlyMeasured, out: _Table, curves: _Curves = None) -> None:
 def prioritize(
     new: PartlyMeasured,
     out: Annotated[Path, Option(help=_RANKING)],
-    by: Annotated[Order | None, Option(metavar="ORDER", help=_BY, show_default="viability, else probability")] = None,
+    by: Annotated[
+        Order | None, Option(metavar="ORDER", help=_BY, show_default="the first that suits the model")
+    ] = None,
     listing: Annotated[Listing, Option(metavar="RULE", help=_LISTING)] = "probability",
     min_probability: Annotated[float | None, Option(metavar="P", help=_LEAST, show_default="0.5")] = None,
-    every_drug: Annotated[bool, Option("--all", help="List the other drugs too, after the effective ones.")] = False,
+    every_drug: Annotated[bool, Option("--all", help="List the other drugs too, after the likely ones.")] = False,
     targets: Annotated[Path | None, Option(metavar="TABLE", help=_TARGETS)] = None,
 ) -> None:
-    """Rank each new sample's effective drugs: those that are likely to work.
+    """Rank the drugs that are likely to work on each new sample.
 
-    In a table, a sample with none keeps one row, without a drug. A page also shows the genes behind each drug.
+    In a table, a sample with no such drug gets one row without a drug. A page also shows the genes behind each drug.
 
     Example: `gpuforest prioritize model.gpf --features new_samples.csv --out ranked.csv`
     """

@@ -17,11 +17,11 @@ if TYPE_CHECKING:
 
 _Folder = Annotated[Path, Option(metavar="DIR", help="The folder for the report and the tables.")]
 _SPLIT = (
-    "holdout tests a fifth of the samples, cv each fifth in turn, and tissue each tissue in turn. Or a table of each "
-    "sample's part: train, calibration or test."
+    "holdout tests a fifth of the samples, cv each fifth in turn, and tissue each tissue in turn. Or a table that "
+    "marks each sample train, calibration or test."
 )
-_SUGGESTED = "Test what it gains to measure K drugs on each test sample, which 'suggest' chooses without those samples."
-_PERMUTE = "Add baselines trained on shuffled responses or features; for multi_drug also genes or drugs."
+_SUGGESTED = "Also test how much the predictions improve if K drugs from 'suggest' are measured on each test sample."
+_PERMUTE = "Add a control that learns from shuffled data: responses or features, or for multi_drug genes or drugs."
 
 
 def study(
@@ -37,7 +37,7 @@ def study(
     permute: Annotated[list[str] | None, Option(metavar="WHAT", help=_PERMUTE)] = None,
     suggested: Annotated[int, Option(metavar="K", min=0, help=_SUGGESTED)] = 0,
 ) -> None:
-    """Test one or several methods on samples that no drug's model has seen, and write a report.
+    """Test how well the responses can be predicted, on samples that are held back, and write a report.
 
     Genes, thresholds and settings are chosen without the test samples. If the study is stopped, the same
     command goes on from where it was.
@@ -66,9 +66,9 @@ def study(
 
 
 def evaluate(new: PartlyMeasured, responses: options.Responses, out: _Folder) -> None:
-    """Score a saved model on outside data, without the samples that it has seen, and write a report.
+    """Test a saved model on your own measured samples, and write a report.
 
-    The responses must be of the model's measure, in the same unit.
+    The responses must be of the model's measure, in the same unit. Samples that it was fitted on are left out.
 
     Example: `gpuforest evaluate model.gpf --features organoids.csv --responses measured.csv --out check`
     """

@@ -10,10 +10,10 @@ from typer import Option
 if TYPE_CHECKING:
     from gpuforest.io import ReadOptions
 
-_ID_MAP = "Each row lists the ids of one sample, as DepMap's Model.csv does. It joins tables, and finds seen samples."
-_GENE_MAP = "Each row lists the names of one gene, as HGNC's complete set does."
-_LOOKUP = "Names the codes in a long table of responses, as CTRP's meta files do. Repeat it for several."
-_CATEGORY = "A column of a features table, such as the tissue, to use as a category."
+_ID_MAP = "Matches samples that have different ids. Each row lists the ids of one, as in DepMap's Model.csv."
+_GENE_MAP = "Matches genes that have different names. Each row lists the names of one, as in HGNC's complete set."
+_LOOKUP = "Gives names for the codes in a table of responses, as CTRP's meta files do. Repeat it for several."
+_CATEGORY = "A column of a features table that holds categories, such as tissues, and not amounts."
 
 
 def _option(metavar: str, help: str) -> Any:
@@ -25,9 +25,9 @@ class TableOptions:
     id_map: Annotated[Path | None, _option("TABLE", _ID_MAP)] = None
     gene_map: Annotated[Path | None, _option("TABLE", _GENE_MAP)] = None
     lookup: Annotated[list[Path] | None, _option("TABLE", _LOOKUP)] = None
-    sample_column: Annotated[list[str] | None, _option("NAME", "The sample ids, in any table that has it.")] = None
-    drug_column: Annotated[list[str] | None, _option("NAME", "The drugs, in any table that has it.")] = None
-    gene_column: Annotated[list[str] | None, _option("NAME", "The genes, in any table that has it.")] = None
+    sample_column: Annotated[list[str] | None, _option("NAME", "The column that holds the sample ids.")] = None
+    drug_column: Annotated[list[str] | None, _option("NAME", "The column that holds the drugs.")] = None
+    gene_column: Annotated[list[str] | None, _option("NAME", "The column that holds the genes.")] = None
     category: Annotated[list[str] | None, _option("NAME", _CATEGORY)] = None
     sheet: Annotated[list[str] | None, _option("NAME", "The sheet of a workbook, or the file in a zip.")] = None
 

@@ -16,18 +16,18 @@ RULES = "pam", "pam3", "ic50"  # for thresholds
 SPLITS = "holdout", "cv", "tissue"
 
 _MOST_TREES = 100_000  # about a gigabyte for each drug
-_GENES = "Genes for each drug's forest. The ridge of auto reads all genes."
+_GENES = "How many genes each drug's forest reads. The ridge regression of auto reads all."
 _SCORE = (
-    "How sets are built: true_class gives the smallest, mondrian covers each class on its own, and summation is "
-    "the most cautious."
+    "How classes are ruled out for the column set. true_class rules out the most, mondrian keeps the error rate "
+    "within each class, and summation is the most cautious."
 )
 _CALLS = (
     "likeliest calls the class in which the prediction lies. balanced finds more of the smaller class, at the cost of "
     "more false calls."
 )
 _CALIBRATION = (
-    "out_of_bag trains on all samples, and calibrates by predicting each fifth from the others. split sets a fifth "
-    "aside, which strictly guarantees the coverage."
+    "How the model measures its own errors. out_of_bag predicts each fifth of the samples from the others. split "
+    "keeps a fifth out of training, which strictly guarantees the error rate."
 )
 
 
@@ -73,10 +73,10 @@ class Settings:
     method: str = "auto"
     genes: int | None = field(default=None, metadata=_option(_GENES, "10 for auto, else 50"))
     trees: int | None = field(default=None, metadata=_option("Trees per drug.", "100 for auto, else 500"))
-    alpha: float = field(default=0.1, metadata=_option("Error rate of intervals and sets: 0.1 gives 90% coverage."))
+    alpha: float = field(default=0.1, metadata=_option("How often an interval or set may miss: 0.1 is 10%."))
     score: Score = field(default="true_class", metadata=_option(_SCORE))
     seed: int = field(default=0, metadata=_option("The same seed gives the same result, on any device."))
-    calibrate_by_tissue: bool = field(default=False, metadata=_option("Keep the coverage in each tissue of --samples."))
+    calibrate_by_tissue: bool = field(default=False, metadata=_option("Set the intervals for each tissue separately."))
     calibration: CalibrationScheme | None = field(
         default=None, metadata=_option(_CALIBRATION, "out_of_bag for auto, else split")
     )
