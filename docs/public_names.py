@@ -11,20 +11,10 @@ MODULES = (
 )
 _INTERNAL = {  # shared between the package's layers, and no promise to users
     *("admit", "answer", "assemble", "classes_of", "to_document", "from_document", "find_gaps", "top_gene_columns"),
-    *("predict_blocks", "answer_blocks", "curve_columns", "map_models", "for_fitting", "response"),
-    *(
-        "pick",
-        "pick_all",
-        "check_output",
-        "check_direction",
-        "find_column",
-        "name_some",
-        "number_column",
-        "numeric_table",
-        "place_of",
-        "source_of",
-        "map_jobs",
-    ),
+    *("predict_blocks", "answer_blocks", "further_columns", "map_models", "for_fitting", "response"),
+    *("known_correlations", "with_measured", "on_own_scale", "telling_limits", "has_probabilities", "settings_of"),
+    *("pick", "pick_all", "check_output", "check_direction", "find_column", "name_some", "number_column"),
+    *("numeric_table", "place_of", "source_of", "map_jobs"),
 }
 _RESULTS = ("Curves", "DrugModel", "Explanation", "Panel", "Screen", "Settings", "Study", "TwoCancers")
 
