@@ -31,7 +31,7 @@ app = typer.Typer(
     rich_markup_mode="markdown",
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in demo, curves, fit, predict, prioritize, suggest, explain, study, evaluate, recalibrate, run_config, info:
+for command in demo, curves, study, fit, predict, prioritize, suggest, explain, evaluate, recalibrate, run_config, info:
     app.command(cls=StrictCommand)(reporting_errors()(showing_choices()(with_groups(command))))
 
 

@@ -27,5 +27,5 @@ def save_model(panel: Panel, out: Path, records: bool) -> str:
     panel.save(out, records=records)
     saved = f"Saved {count(len(panel.models), 'drug')} to {out}."
     if records and panel.has_records:
-        return f"{saved} The training samples' ids, responses and features are apart, in {records_path(out)}."
+        return f"{saved} The training samples' ids, responses and features are in a second file, {records_path(out)}."
     return saved

@@ -31,7 +31,9 @@ Features = Annotated[list[Path], Option(metavar="TABLE", help=_FEATURES)]
 Responses = Annotated[list[Path], Option(metavar="TABLE", help=_RESPONSES)]
 ResponseColumn = Annotated[
     str | None,
-    Option(metavar="NAME", help="The column of a long table that holds the responses.", show_default="by --measure"),
+    Option(
+        metavar="NAME", help="The column of a long table that holds the responses.", show_default="named by the measure"
+    ),
 ]
 Samples = Annotated[Path | None, Option(metavar="TABLE", help="Each sample's 'tissue', 'patient' or both.")]
 Seed = Annotated[int, Option(help="The same seed gives the same result, on any device.", rich_help_panel=COMPUTING)]
