@@ -10,9 +10,9 @@ from pathlib import Path
 from benchmarks import cases, report
 from benchmarks.contenders import PEERS
 from benchmarks.machine import Machine, find_machine
-from benchmarks.programs import PROGRAMS
 from benchmarks.results import Result, note_baseline, set_ratios
 from benchmarks.runner import run_case
+from benchmarks.startup import startup
 
 
 def main() -> int:
@@ -52,7 +52,7 @@ def _plan(options: argparse.Namespace, machine: Machine) -> dict[str, list[tuple
     for name, members in cases.sections(bool(machine.gpu), options.data).items():
         wanted = {one for case in members if chosen(name, case.name) for one in (case.name, case.baseline)}
         plan[name] = [(case.name, case.baseline, partial(run_case, case)) for case in members if case.name in wanted]
-    plan |= {name: [(name, None, run)] for name, run in PROGRAMS.items() if chosen(name)}
+    plan["startup"] = [("startup", None, startup)] * chosen("startup")
     return {name: jobs for name, jobs in plan.items() if jobs}
 
 
@@ -71,10 +71,10 @@ def _parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks",
         description=__doc__,
-        epilog="sections and their cases:" + listing + "".join(f"\n  {name}" for name in PROGRAMS),
+        epilog="sections and their cases:" + listing + "\n  startup",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    known = [*names, *PROGRAMS, *(case for members in names.values() for case in members)]
+    known = [*names, "startup", *(case for members in names.values() for case in members)]
     add = parser.add_argument
     add("--only", nargs="+", choices=known, metavar="NAME", help="sections or cases (default: all)")
     add("--peers", nargs="*", choices=PEERS, default=list(PEERS), metavar="NAME", help=" ".join(PEERS))

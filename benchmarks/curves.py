@@ -1,7 +1,6 @@
-"""Predicted curves on CCLE: how often the band and the IC50's interval hold on held-out lines, and the time taken."""
+"""Predicted curves on CCLE: how often the band and the IC50's interval hold on held-out lines."""
 
 import argparse
-import time
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,7 @@ import pandas as pd
 
 from gpuforest.io import DoseResponses, read_responses
 from gpuforest.pharma import ic
-from gpuforest.study import Panel, fit_panel, predict_curves
+from gpuforest.study import fit_panel, predict_curves
 
 _FOLDS = 5
 _PAIR = ["sample", "drug"]
@@ -32,15 +31,6 @@ def _show_coverage(curves: pd.DataFrame, summaries: pd.DataFrame, points: pd.Dat
     print(f"Where both curves reach it, the median error is {np.exp(errors.median()):.1f}-fold")
 
 
-def _show_times(panel: Panel, X: pd.DataFrame) -> None:
-    for count in 1, 1000:
-        new = X.sample(count, replace=True, random_state=0).set_axis([f"new{row}" for row in range(count)])
-        for name, predict in ("predict", Panel.predict), ("predict_curves", predict_curves):
-            start = time.process_time()
-            predict(panel, new)
-            print(f"{name}, {count:,} samples by {len(panel.models)} drugs: {time.process_time() - start:.2f} s of CPU")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.curves", description=__doc__)
     parser.add_argument("folder", type=Path, help="holds ccle/")
@@ -54,7 +44,6 @@ def main() -> None:
         curves.append(predict_curves(panel, X[folds == fold]))
         summaries.append(panel.predict(X[folds == fold]))
     _show_coverage(pd.concat(curves), pd.concat(summaries), measured.points)
-    _show_times(panel, X)
 
 
 if __name__ == "__main__":

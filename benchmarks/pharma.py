@@ -4,8 +4,6 @@ python -m benchmarks.pharma --data FOLDER
 """
 
 import argparse
-import subprocess
-import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -15,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from benchmarks.processes import COMMAND, run_python
 from benchmarks.screen import simulated_screen
 from benchmarks.timing import timed, wants_another_run
 from benchmarks.workloads import Size, latent
@@ -61,8 +60,7 @@ def steps_of_a_study(folder: Path) -> None:
 
 
 def run_curves(name: str, plates: Path, out: Path) -> pd.DataFrame:
-    command = [sys.executable, "-c", "from gpuforest.cli import main; main()", "curves", plates, "--out", out]
-    seconds, _ = timed(partial(subprocess.run, command, check=True, stdout=subprocess.DEVNULL))
+    seconds = run_python(COMMAND, "curves", plates, "--out", out).seconds
     curves = pd.read_csv(out / "curves.csv", dtype={"drug": str})
     print(f"gpuforest curves, {name}, {len(curves):,} curves: {seconds:.1f} s")
     return curves

@@ -7,13 +7,8 @@ growth    fit with ten times the samples, genes or drugs, and predict 10,000 sam
 
 import argparse
 import os
-import resource
-import subprocess
-import sys
 import tempfile
-from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,16 +16,13 @@ from joblib import Parallel, delayed
 from sklearn.ensemble import RandomForestRegressor
 
 from benchmarks.machine import find_machine
+from benchmarks.processes import COMMAND, ROOT, Cost, run_python
 from benchmarks.timing import timed
 from gpuforest.pharma.mrmr import select_mrmr
 from gpuforest.study import Study
 from gpuforest.study.data.splits import FOLDS
 
-_ROOT = Path(__file__).parent.parent
 _SAMPLED_FORESTS = 24
-# The child reports its own peak, because the one that the system keeps starts from its parent's.
-_REPORT_PEAK = "import atexit, benchmarks.memory as memory; atexit.register(lambda: print(memory.peak_mb()))"
-_COMMAND = "from gpuforest.cli import main; main()"
 _RIDGE_LOOP = """
 import sys, numpy, pandas
 from sklearn.linear_model import RidgeCV
@@ -44,20 +36,9 @@ for y in Y.to_numpy().T:
 _SHAPES = (1_000, 6_000, 15), (10_000, 6_000, 15), (1_000, 60_000, 15), (1_000, 6_000, 150), (1_000, 6_000, 1_500)
 
 
-class Cost(NamedTuple):
-    seconds: float
-    cpu_seconds: float
-    peak_mb: float
-
-
-def _run(label: str | None, *arguments: object, code: str = _COMMAND, source: Path = _ROOT, runs: int = 1) -> Cost:
+def _run(label: str | None, *arguments: object, code: str = COMMAND, source: Path = ROOT, runs: int = 1) -> Cost:
     """The quickest of some runs of a whole process, with gpuforest from the folder `source`."""
-    line, costs = [sys.executable, "-c", f"{_REPORT_PEAK}\n{code}", *map(str, arguments)], []
-    for _ in range(runs):
-        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        seconds, done = timed(partial(subprocess.run, line, cwd=source, check=True, stdout=subprocess.PIPE))
-        cpu_seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-        costs.append(Cost(seconds, cpu_seconds, float(done.stdout.split()[-1])))
+    costs = [run_python(code, *arguments, source=source) for _ in range(runs)]
     if label:
         print("{:<50} {:7.2f} s {:7.1f} s of CPU {:6,.0f} MB".format(label, *min(costs)), flush=True)
     return min(costs)
@@ -86,7 +67,7 @@ def _targets(given: argparse.Namespace, features: Path, responses: Path, folder:
         return costs
 
     _run("--help", "--help", runs=5)
-    ours = fit_and_predict("model", _ROOT, 2)
+    ours = fit_and_predict("model", ROOT, 2)
     _show_size(folder / "model.gpf.training")
     ridges = _run("a loop of RidgeCV", features, responses, code=_RIDGE_LOOP)
     _run(None, "study", *tables, "--drugs", "Irinotecan", "--out", folder / "compiling")
@@ -166,8 +147,6 @@ def main() -> None:
     print(find_machine([]).hardware)
     tables = (given.data.resolve() / "gdsc" / f"{name}.csv.gz" for name in ("expression", "gdsc2_ln_ic50"))
     with tempfile.TemporaryDirectory() as folder:
-        # An installed package has its bytecode cached, and so should these sources.
-        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         parts[given.only](given, *tables, Path(folder))
 
 

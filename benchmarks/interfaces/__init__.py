@@ -1,0 +1,1 @@
+"""The time of every command and public name, on small and large inputs."""
