@@ -123,7 +123,7 @@ def test_commands_that_cannot_be_run_have_real_options():
         assert {word for word in words if word.startswith("--")} <= known, words
 
 
-@pytest.mark.parametrize("page", PAGES, ids=name)
+@pytest.mark.parametrize("page", [*PAGES, *sorted(ROOT.glob("notebooks/*.ipynb"))], ids=name)
 def test_links_work_in_the_repository_too(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         path = page.parent / target if target else page
