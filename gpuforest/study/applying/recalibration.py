@@ -10,7 +10,8 @@ from threadpoolctl import threadpool_limits
 
 from gpuforest.conformal import minimum_calibration_size
 from gpuforest.io import DoseResponses, TableError
-from gpuforest.study.applying.adapting import Sample, adapted, with_bounds_drawn
+from gpuforest.study.applying.adapting import Adaptation, Comparison, Sample, adapted, with_bounds_drawn
+from gpuforest.study.applying.departures import likeliest_departures
 from gpuforest.study.data.curves import DrugCurves
 from gpuforest.study.data.metrics import gain_over, mean_of_others
 from gpuforest.study.data.progress import Progress, no_progress
@@ -46,8 +47,9 @@ def recalibrate(
 ) -> Panel:
     """Move a panel's predictions onto your own assay's scale, and make its intervals and probabilities hold there.
 
-    Each drug learns an offset and a slope, and from 30 patients on also a correction from their features. Its errors
-    are those of each patient when held out. A panel that was adapted before starts again from its fitted state.
+    Each drug learns an offset and a slope, and from 30 patients on also a correction from their features, each only
+    as far as the samples of all drugs call for it. Its errors are those of each patient when held out. A panel that
+    was adapted before starts again from its fitted state.
 
     Parameters
     ----------
@@ -108,17 +110,24 @@ def recalibrate(
         found = start.map_models(function, list(given), device, n_jobs, lambda done: progress(stage, done, len(given)))
         return dict(zip(given, found, strict=True))
 
+    def compared(model: DrugModel) -> Comparison:
+        return Comparison.of(_original(panel.models[model.drug]), estimates[model.drug], given[model.drug])
+
     def renewed(model: DrugModel) -> tuple[DrugModel, pd.Series]:
-        sample, curves = given[model.drug], table.curves.get(table.columns[model.drug])
-        original = _original(panel.models[model.drug]) if adapt else None
-        return _renewed(model, original, estimates[model.drug].take(sample.rows), sample, tissues[sample.rows], curves)
+        drug, sample, curves = model.drug, given[model.drug], table.curves.get(table.columns[model.drug])
+        adaptation = adapted(comparisons[drug], departures[drug], settings.response) if adapt else None
+        return _renewed(model, adaptation, estimates[drug], sample, tissues[sample.rows], curves)
 
     estimates = for_each(lambda model: model.predictor.estimate(cohort.features, settings.alpha), "Predicting")
     table.check_unit({drug: signed(own.predictions) for drug, own in estimates.items()})
+    table.warn_of_unknown_drugs()
+    estimates = {drug: own.take(given[drug].rows) for drug, own in estimates.items()}
     with threadpool_limits(1):  # so that the thread count decides no last bit
+        if adapt:
+            comparisons = for_each(compared, "Adapting")
+            departures = likeliest_departures({drug: own.fits for drug, own in comparisons.items()})
         found = for_each(renewed, "Calibrating")
     errors = pd.DataFrame({drug: own for drug, (_, own) in found.items()})
-    errors = errors.loc[:, errors.count() >= _FEWEST_TO_CORRELATE]
     used = [ids[given[drug].rows] if drug in given else ids[:0] for drug in panel.models]
     return replace(
         panel,
@@ -127,9 +136,19 @@ def recalibrate(
         seen=panel.seen.adding(ids, used, cohort.relations()),
         seen_at_first=at_first,
         profiles=panel.profiles and panel.profiles.adding(cohort.features, used),
-        own_correlations=Correlations.of(errors) if len(errors.columns) > 1 else None,
+        own_correlations=_own_correlations(errors, panel.correlations),
         records_digest=None,
     )
+
+
+def _own_correlations(errors: pd.DataFrame, of_fitting: Correlations | None) -> Correlations | None:
+    """A few dozen samples of the model's own assay must not replace what its hundreds showed."""
+    errors = errors.loc[:, errors.count() >= _FEWEST_TO_CORRELATE]
+    if len(errors.columns) < 2:
+        return None
+    with threadpool_limits(1):
+        own = Correlations.of(errors)
+        return own.or_likelier(of_fitting, errors) if of_fitting else own
 
 
 def _original(model: DrugModel) -> Original:
@@ -149,22 +168,22 @@ def _passed_over(model: DrugModel) -> DrugModel:
 
 def _renewed(
     model: DrugModel,
-    original: Original | None,
+    adaptation: Adaptation | None,
     estimates: Estimates,
     sample: Sample,
     tissues: np.ndarray,
     curves: DrugCurves | None,
 ) -> tuple[DrugModel, pd.Series]:
-    """The model, adapted if there is an `original` to start from; and its standardised held-out errors."""
+    """The model with any adaptation and its new calibration; and its standardised held-out errors."""
     (features, rows, y, limits, telling, patients), settings = sample, model.settings
     spread, ids = model.calibration.curve.spread, features.ids[rows]
-    if original:
-        predictor, estimates, distribution = adapted(original, estimates, sample, settings.response)
-        is_relative, spread = original.is_relative and limits.high == np.inf, predictor.spread
+    if adaptation:
+        predictor, estimates, distribution = adaptation
+        is_relative, spread = predictor.original.is_relative and limits.high == np.inf, predictor.spread
         model = replace(model, predictor=predictor, distribution=distribution, is_relative=is_relative)
 
     def calibrated(estimates: Estimates, y: np.ndarray) -> Calibration:
-        held_out = HeldOut(estimates, y, tissues, patients, is_cross_fitted=original is not None)
+        held_out = HeldOut(estimates, y, tissues, patients, is_cross_fitted=adaptation is not None)
         return Calibration.of(held_out, model.predictor, model.distribution, settings)
 
     drawn, sides = with_bounds_drawn(y, telling, estimates.predictions, spread), limits.sides(y)

@@ -50,6 +50,23 @@ class Correlations:
         steps = np.rint(_STEPS * loadings).astype(np.int8)
         return cls(pd.Index(errors.columns, dtype=object), steps[:, steps.any(axis=0)], is_known.sum(axis=0))
 
+    def or_likelier(self, known: "Correlations", errors: pd.DataFrame) -> "Correlations":
+        """These, which were fitted to `errors`, or else the `known` ones of their drugs if those describe them better.
+
+        Fitting flatters these by about a half for each loading.
+        """
+        if self.log_likelihood(errors) - np.count_nonzero(self.steps) / 2 > known.log_likelihood(errors):
+            return self
+        rows = known.drugs.get_indexer(self.drugs)
+        return Correlations(self.drugs, known.steps[rows], known.counts[rows])
+
+    def log_likelihood(self, errors: pd.DataFrame) -> float:
+        loadings, noise, _ = self.of_drugs(errors.columns)
+        is_known, table = errors.notna().to_numpy(), errors.fillna(0).clip(-_LARGEST_ERROR, _LARGEST_ERROR).to_numpy()
+        means, covariances = _factors(loadings, _products(loadings), table, is_known / noise)
+        squares = np.sum(table / noise * (table - means @ loadings.T))
+        return float(np.linalg.slogdet(covariances)[1].sum() - np.sum(is_known * np.log(noise)) - squares) / 2
+
     def of_drugs(self, drugs: pd.Index) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Their loadings, the variances of their own noise, and their counts."""
         loadings = self.steps[positions := self.drugs.get_indexer(drugs)] / _STEPS
