@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import r2_score
 
 from gpuforest.io import read_responses
 from gpuforest.study import evaluate, prioritize, run_study
@@ -158,6 +159,9 @@ def test_an_interval_beyond_a_bound_covers_it(fit_logs, logs, screen, new, sign)
     assert (ends[is_piled, 0] > -0.5).any()
     is_covered = (ends[:, 1] >= sign * rows["truth"]) & (is_piled | (ends[:, 0] <= sign * rows["truth"]))
     assert study.metrics["coverage"].item() == pytest.approx(is_covered.mean())
+    truth, predicted = sign * rows["truth"], sign * rows["prediction"]
+    assert study.metrics["r2"].item() == pytest.approx(r2_score(truth, predicted.clip(upper=-0.5)))
+    assert study.metrics["pcc"].item() == pytest.approx(truth.corr(predicted))
 
 
 def test_a_study_marks_extrapolated_ic50s_as_bounds(features, logs):

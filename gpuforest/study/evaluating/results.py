@@ -18,7 +18,7 @@ from gpuforest.study.data.settings import RULES, Settings
 from gpuforest.study.evaluating.diagnostics import GROUP_SIZES
 from gpuforest.study.evaluating.findings import Findings, part_from_document, part_to_document
 from gpuforest.study.evaluating.ranking_scores import score_rankings, summarize_rankings
-from gpuforest.study.evaluating.scoring import reliability_of, score_groups, skill_p_values
+from gpuforest.study.evaluating.scoring import reliability_of, score_groups, skill_p_values, within_limits
 from gpuforest.study.model.evidence import EVIDENCE_COLUMNS
 from gpuforest.study.model.flags import SAMPLE_FLAGS, Flag, flags_in, with_flag
 from gpuforest.study.model.migrations import STUDY_MIGRATIONS
@@ -83,9 +83,30 @@ class Study:
             table.loc[rows, "flags"] = with_flag(table.loc[rows, "flags"], Flag.NO_SKILL, lacks_skill)
         return table
 
+    def cut_at_limits(self, predictions: pd.DataFrame) -> pd.DataFrame:
+        """Cut off the responses and predictions of an evaluation at the limits of the outside assay.
+
+        A study keeps its numbers, extrapolated ones too, as they are what its models learnt to predict.
+
+        Parameters
+        ----------
+        predictions : DataFrame
+            The rows of `predictions` for some methods.
+
+        Returns
+        -------
+        DataFrame
+            The same rows, with the values from which errors are worked out.
+        """
+        return within_limits(predictions) if self.record["settings"].get("split") == "outside" else predictions
+
+    @cached_property
+    def _cut(self) -> pd.DataFrame:
+        return self.cut_at_limits(self.predictions)
+
     @cached_property
     def _skill(self) -> pd.Series:
-        return skill_p_values(self.findings.predictions, self.samples.facts["group"])
+        return skill_p_values(self.cut_at_limits(self.findings.predictions), self.samples.facts["group"])
 
     @cached_property
     def compounds(self) -> dict[str, str]:
@@ -98,7 +119,7 @@ class Study:
         keys = ["drug", "method"]
         models = self.findings.models.drop(columns="is_relative").groupby(keys)
         facts = models.mean(numeric_only=True).assign(chosen=models["chosen"].agg(lambda own: own.mode()[0]))
-        table = score_groups(self.predictions, keys).join(self._skill, on=keys).join(facts, on=keys)
+        table = score_groups(self.predictions, keys, self._cut).join(self._skill, on=keys).join(facts, on=keys)
         raised = self.predictions.groupby(keys)["flags"].unique()
         cells = (raised[key] for key in zip(table["drug"], table["method"], strict=True))
         flags = ["|".join(flag for flag in flags_in(own) if flag not in SAMPLE_FLAGS) for own in cells]
@@ -110,7 +131,7 @@ class Study:
 
         If some methods lack drugs, `common_mean` is over those that all have.
         """
-        pooled = score_groups(self.predictions, ["method"]).set_index("method")
+        pooled = score_groups(self.predictions, ["method"], self._cut).set_index("method")
         per_drug = self.metrics.groupby("method")[list(pooled)]
         scopes = {"mean": per_drug.mean(), "standard_error": per_drug.sem(), "pooled": pooled}
         is_common = self.metrics.groupby("drug")["method"].transform("size") == len(pooled)
@@ -136,7 +157,7 @@ class Study:
         shown = [*keys, "samples", "coverage", "set_coverage", "width", "pcc", "mse", "tissue_mean_mse"]
         if "tissue" not in self.predictions:
             return pd.DataFrame(columns=shown)
-        return self._sorted(score_groups(self.predictions, keys)[shown], *keys)
+        return self._sorted(score_groups(self.predictions, keys, self._cut)[shown], *keys)
 
     @cached_property
     def genes(self) -> pd.DataFrame:
@@ -168,7 +189,7 @@ class Study:
     @cached_property
     def silhouette_checks(self) -> pd.DataFrame:
         """For each drug and method, `explain.error_slope` and `explain.uncertainty_test`."""
-        scored = self.predictions.dropna(subset="silhouette")
+        scored = self._cut.dropna(subset="silhouette")
         scored = scored.assign(size=is_single_class(scored["set"]).astype(int))
         rows = [
             (

@@ -8,18 +8,24 @@ from gpuforest.study.data.classes import is_single_class
 
 _SENSITIVE, _RESISTANT = "sensitive", "resistant"
 _FEWEST_TO_CORRELATE = 5  # two samples always give +1 or -1, and three or four little else
+_RESPONSES = ["truth", "prediction", "drug_mean", "tissue_mean"]
 _KINDS_OF_CALL = {"mcc_likeliest": "likeliest_class", "mcc_balanced": "balanced_class"}
 _OF_PROBABILITIES = metrics.auroc, metrics.average_precision, metrics.brier, metrics.calibration_error
 
 
-def score_groups(predictions: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """Every metric, for each group that has a measured and predicted row."""
+def score_groups(predictions: pd.DataFrame, keys: list[str], cut: pd.DataFrame | None = None) -> pd.DataFrame:
+    """Every metric, for each group that has a measured and predicted row.
+
+    Errors are those of `cut`, the same rows within any limits. Correlations also count the order beyond a limit.
+    """
     scored = predictions.dropna(subset=["truth", "prediction"])
     columns = {name: own.to_numpy() for name, own in scored.items()}
+    cut = scored if cut is None else cut.loc[scored.index]
+    columns |= {f"cut_{name}": own.to_numpy() for name, own in cut.filter(_RESPONSES).items()}
     for name in "class", "true_class", "set", *_KINDS_OF_CALL.values():
         columns[name] = columns[name].astype(str)
     columns["is_in_set"] = np.char.find(columns["set"], columns["true_class"]) >= 0
-    columns["is_covered"] = covers_truth(scored).to_numpy()
+    columns["is_covered"] = covers_truth(cut).to_numpy()
     columns["is_sure"] = is_single_class(scored["set"]).to_numpy()
     if "tissue" in scored:
         within = scored.groupby(["method", "drug", "tissue"])[["truth", "prediction"]]
@@ -30,6 +36,15 @@ def score_groups(predictions: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     rows = [_score({name: own[group] for name, own in columns.items()}) for group in groups.values()]
     names = pd.DataFrame([key if len(keys) > 1 else (key,) for key in groups], columns=keys)
     return names.join(pd.DataFrame(rows, columns=None if rows else list(_score(columns))))
+
+
+def within_limits(predictions: pd.DataFrame) -> pd.DataFrame:
+    """With responses, predictions and baselines cut off where each drug's bounds begin, as its assay would cut them."""
+    truth, bound, drugs = predictions["truth"], predictions["bound"], predictions["drug"]
+    low = truth.where(bound == "at_most").groupby(drugs).transform("max")
+    high = truth.where(bound == "at_least").groupby(drugs).transform("min")
+    values = predictions.filter(_RESPONSES)
+    return predictions.assign(**values.clip(low, high, axis=0))
 
 
 def covers_truth(predictions: pd.DataFrame) -> pd.Series:
@@ -59,13 +74,13 @@ def reliability_of(predictions: pd.DataFrame) -> pd.DataFrame:
 
 
 def _score(own: dict[str, np.ndarray]) -> dict[str, float]:
-    truth, predicted, true_class, call = own["truth"], own["prediction"], own["true_class"], own["class"]
+    truth, predicted, true_class, call = own["cut_truth"], own["cut_prediction"], own["true_class"], own["class"]
     is_sensitive, is_called = true_class == _SENSITIVE, call == _SENSITIVE
     is_covered, squares = own["is_covered"], (truth - predicted) ** 2
     absolute_error, is_enough = metrics.mean(np.abs(truth - predicted)), len(truth) >= _FEWEST_TO_CORRELATE
     scores = {
         "mcc": metrics.mcc(true_class, call),
-        "pcc": metrics.pcc(truth, predicted) if is_enough else np.nan,
+        "pcc": metrics.pcc(own["truth"], own["prediction"]) if is_enough else np.nan,
         "mse": metrics.mean(squares),
         "sensitivity": metrics.mean(is_called[is_sensitive]),
         "specificity": metrics.mean(~is_called[~is_sensitive]),
@@ -78,9 +93,9 @@ def _score(own: dict[str, np.ndarray]) -> dict[str, float]:
         "set_coverage": metrics.mean(own["is_in_set"]),
         "precision": metrics.mean(is_sensitive[is_called]),
         "misclassification": metrics.mean(true_class != call),
-        "scc": metrics.scc(truth, predicted) if is_enough else np.nan,
+        "scc": metrics.scc(own["truth"], own["prediction"]) if is_enough else np.nan,
         "r2": metrics.gain_over(metrics.mean(truth), truth, predicted),
-        "gain_over_mean": metrics.gain_over(own["drug_mean"], truth, predicted),
+        "gain_over_mean": metrics.gain_over(own["cut_drug_mean"], truth, predicted),
         "mae": absolute_error,
         "nmae": absolute_error / ((np.ptp(truth) if len(truth) else 0) or np.nan),
         "median_se": metrics.median(squares),
@@ -102,8 +117,8 @@ def _score(own: dict[str, np.ndarray]) -> dict[str, float]:
     if "tissue" in own:
         # An unseen tissue gets the mean of the others, which runs against its own and is no baseline.
         knows_tissues = is_enough and (own["tissue_mean"] != own["drug_mean"]).any()
-        scores["tissue_mean_pcc"] = metrics.pcc(truth, own["tissue_mean"]) if knows_tissues else np.nan
-        scores["tissue_mean_mse"] = metrics.mean((truth - own["tissue_mean"]) ** 2)
+        scores["tissue_mean_pcc"] = metrics.pcc(own["truth"], own["tissue_mean"]) if knows_tissues else np.nan
+        scores["tissue_mean_mse"] = metrics.mean((truth - own["cut_tissue_mean"]) ** 2)
         within = metrics.pcc(own["truth_within"], own["prediction_within"])
         scores["pcc_within_tissues"] = (
             within if np.count_nonzero(own["truth_within"]) >= _FEWEST_TO_CORRELATE else np.nan
