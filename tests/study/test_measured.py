@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
+from gpuforest.io import read_responses
 from gpuforest.study import Panel, evaluate, explain_prediction, prioritize, recalibrate, suggest
 from gpuforest.study.model.correlations import Correlations
 
@@ -120,6 +121,34 @@ def test_an_answer_depends_on_the_other_rows_only_through_the_verdict(model, X, 
     pd.testing.assert_frame_equal(first(1, same_screen=True), first(1000), check_exact=True)
 
 
+def test_under_twenty_patients_never_show_their_screen(model, X, y, caplog):
+    with caplog.at_level(logging.INFO, "gpuforest.io"):
+        for count in 19, 60:
+            model.predict(X[:count], measured=y.drop(columns="e")[:count])
+    assert "in part" in caplog.messages[0] and "19 new patients do not show" in caplog.messages[0]
+    assert "in full: those of 60 new patients together look like" in caplog.messages[1]
+
+
+@pytest.mark.parametrize("same_screen", [False, True])
+def test_a_patients_replicates_are_not_taken_for_a_screen_with_an_offset(model, X, y, same_screen):
+    measured = model.predict(X[:12]).pivot(index="sample", columns="drug", values="prediction")[["hub", "b"]] - 2
+    options = {"same_screen": same_screen, "samples": pd.DataFrame({"patient": "p"}, measured.index)}
+    alone, together = (model.predict(X[:count], measured=measured[:count], **options) for count in (1, 12))
+    pd.testing.assert_frame_equal(alone, together[:8])
+
+
+def test_a_lowest_dose_above_the_threshold_leaves_the_class_open(model, X, tmp_path):
+    (tmp_path / "few.csv").write_text("sample,HUB,b\ns0500,<1.5,<-0.5\n")
+    measured = read_responses(tmp_path / "few.csv", "ln_ic50")
+    rows = prioritize(model, X[:1], measured=measured, every_drug=True).set_index("drug")
+    usual, hub = model.predict(X[:1]).set_index("drug").loc["hub"], rows.loc["hub"]
+    assert hub["set"] == "resistant|sensitive" and hub["upper"] == 1.5
+    expected = stats.truncnorm.cdf(-0.5 - usual["prediction"], -np.inf, 1.5 - usual["prediction"])
+    assert hub["probability"] == pytest.approx(expected, abs=0.1)
+    assert rows.loc["b", ["set", "probability"]].tolist() == ["sensitive", 1]
+    assert rows.loc["c", "from_measured"] < 0
+
+
 def test_one_wild_measurement_is_outvoted(model, X, y):
     slips = pd.DataFrame(0.0, X.index, THREE)
     slips.iloc[::10, 1] = np.resize([8, -8], 100)
@@ -162,6 +191,14 @@ def test_nanomolar_for_micromolar_is_refused(model, X, y, count, drugs):
         model.predict(X[:count], measured=y[drugs][:count] + np.log(1000))
 
 
+def test_a_few_plain_ic50s_for_logarithms_are_refused_and_one_far_value_is_named(model, X, caplog):
+    usual = model.predict(X[:1]).pivot(index="sample", columns="drug", values="prediction")
+    with pytest.raises(ValueError, match="look like IC50s, not their logarithms"):
+        model.predict(X[:1], measured=np.exp(usual[THREE] + 0.5).assign(hub=12))
+    model.predict(X[:1], measured=usual[THREE] - [0, 6, 0])
+    assert "Check the unit of 'b'" in caplog.text
+
+
 def test_fractions_for_percentages_are_refused(fit, features, responses, screen, new):
     panel = fit(features, 100 * responses, measure="auc", threshold=50, trees=3)
     with pytest.raises(ValueError, match="look like fractions"):
@@ -189,7 +226,7 @@ def test_measured_drugs_are_never_scored(model, X, y):
 def test_seen_samples_stay_flagged_and_prove_nothing(model, world, caplog):
     answers = model.predict(world[0][:100], measured=world[1][THREE][:100])
     assert answers["flags"].str.contains("seen_in_fitting").mean() > 0.8
-    assert "too few" in caplog.text
+    assert "2 new patients do not show" in caplog.text
 
 
 def test_an_explanation_has_a_part_for_each_measurement(model, X, y):
@@ -226,6 +263,17 @@ def test_a_study_chooses_its_drugs_without_the_test_samples(world, run):
     before, after = (own.metrics.set_index("drug")["pcc"] for own in (plain, study))
     assert (after - before)[["b", "c", "d"]].min() > 0.08
     assert f"from {before[after.index].mean():.3f} to {after.mean():.3f}" in study.notes[-1]
+
+
+def test_known_correlations_are_kept_unless_the_laboratorys_errors_differ():
+    random = np.random.default_rng(0)
+    known = Correlations(pd.RangeIndex(60), random.integers(-55, 55, (60, 8)), np.full(60, 900))
+    same = pd.DataFrame(random.multivariate_normal(np.zeros(60), known.matrix(known.drugs), 40))
+    other = same.sample(frac=1, axis=1, random_state=0).set_axis(same.columns, axis=1)
+    assert (Correlations.of(same).or_likelier(known, same).steps == known.steps).all()
+    assert (own := Correlations.of(other)).or_likelier(known, other) is own
+    density = stats.multivariate_normal(cov=known.matrix(known.drugs)).logpdf(same).sum()
+    assert known.log_likelihood(same) == pytest.approx(density + same.size * np.log(2 * np.pi) / 2)
 
 
 def test_a_model_without_correlations_says_so_and_learns_them_in_recalibrating(model, X, y, tmp_path, caplog):

@@ -100,6 +100,19 @@ def test_recalibrating_renews_the_band_or_takes_it_away(sigmoids, fitted):
     assert has_band.to_dict() == {"narrow": True, "wide": False}
 
 
+def test_a_measured_curve_counts_over_the_models_doses(sigmoids, fitted):
+    def measured(doses):
+        line = {"sample": "s0800", "drug": "narrow", "dose": doses, "response": 0.5 - 0.1 * np.log10(doses)}
+        return DoseResponses(pd.DataFrame(line))
+
+    new = sigmoids[0][800:801]
+    assert fitted.predict(new, measured=measured([0.01, 0.5, 1000]))["prediction"][0] == pytest.approx(0.6)
+    with pytest.raises(ValueError, match=r"at doses from 10 to 1000, but the model's curves run from 0\.01 to 1\."):
+        fitted.predict(new, measured=measured([10, 100, 1000]))
+    with pytest.raises(ValueError, match="a row for each of several doses"):
+        fitted.predict(new, measured=pd.DataFrame({"narrow": 0.5}, new.index))
+
+
 def test_a_sample_without_its_genes_has_no_curve_and_an_explanation_has_the_predicted_one(sigmoids, fitted):
     new = sigmoids[0][800:803].copy()
     new.loc["s0800", "a"] = np.nan

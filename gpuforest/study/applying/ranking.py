@@ -139,7 +139,8 @@ def rank_predictions(panel: Panel, answers: pd.DataFrame, rule: ListRule, every_
     unlisted = answers[~answers["sample"].isin(listed["sample"])].groupby("sample")["flags"]
     flags = unlisted.agg(_flags_without_a_drug)
     table = pd.concat([listed, flags.reset_index().assign(effective=False)]) if len(flags) else listed
-    columns = [*COLUMNS, *(PLAIN_IC50S if panel.settings.response.is_given_unlogged else ())]
+    columns = [*COLUMNS, *table.filter(["from_measured"])]
+    columns += PLAIN_IC50S if panel.settings.response.is_given_unlogged else ()
     return table.sort_values("sample", kind="stable").astype({"rank": "Int64"})[columns].reset_index(drop=True)
 
 

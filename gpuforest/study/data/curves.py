@@ -42,6 +42,11 @@ class DrugCurves:
         """(samples, doses), for doses that it has."""
         return self.measured.reindex(samples).to_numpy()[:, self._columns_of(doses)]
 
+    def means_over(self, doses: np.ndarray) -> pd.Series:
+        """Each curve's mean over other doses. It runs straight between its own, and level beyond them."""
+        shares = [np.interp(np.log(doses), np.log(self.doses), own) for own in np.eye(len(self.doses))]
+        return (self.values * (shares @ dose_shares(doses))).sum(axis=1)
+
 
 def dose_shares(doses: np.ndarray) -> np.ndarray:
     """Each dose's part in the mean, by the trapezoid rule."""

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import log_ndtr
 
 from gpuforest.estimators.classes.sample_weights import level_of
 from gpuforest.study.data.classes import ClassBalance, class_names
@@ -263,13 +264,18 @@ class DrugModel:
 
     def _enter(self, found: Calibrated, rows: np.ndarray, y: np.ndarray, limits: Limits) -> None:
         """Measurements take the place of these rows. A bound's interval goes on to the end of the training range."""
-        sides, (least, largest) = limits.sides(y), self.distribution.bounds
-        calls = np.where(sides > 0, 0, level_of(y, self.predictor.thresholds))
-        found.predictions[rows], found.probabilities[rows] = y, calls == self.predictor.n_classes - 1
+        sides, (least, largest), thresholds = limits.sides(y), self.distribution.bounds, self.predictor.thresholds
+        classes, sensitive = np.arange(self.predictor.n_classes), len(thresholds)
+        calls = np.where(sides > 0, 0, level_of(np.where(sides < 0, np.nextafter(y, -np.inf), y), thresholds))
+        # A lowest dose above the threshold leaves the class open, so the model says how far below it the response lies.
+        is_open, expected = (sides < 0) & (calls < sensitive), found.predictions[rows]
+        under, bound = (log_ndtr((end - expected) / self.calibration.curve.spread) for end in (thresholds[0], y))
+        probabilities = np.where(is_open, np.exp((under - bound).clip(max=0)), calls == sensitive)
+        found.predictions[rows], found.probabilities[rows] = y, probabilities
         found.intervals[rows, 0] = np.where(sides < 0, np.minimum(y, least), limits.clip(y))
         found.intervals[rows, 1] = np.where(sides > 0, np.maximum(y, largest), limits.clip(y))
-        found.calls[rows] = found.balanced_calls[rows] = calls
-        found.in_set[rows] = calls[:, None] == np.arange(self.predictor.n_classes)
+        found.calls[rows] = found.balanced_calls[rows] = np.where(probabilities >= 0.5, sensitive, calls)
+        found.in_set[rows] = (classes == calls[:, None]) | (is_open[:, None] & (classes > calls[:, None]))
 
     def further_columns(self, answers: Answers) -> dict[str, np.ndarray]:
         """The IC50s and AUCs of its curves, or its answers as plain IC50s if the responses were given so."""

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from gpuforest.io.frames import count
 from gpuforest.study.data.features import Features
 from gpuforest.study.data.limits import Limits
 from gpuforest.study.methods.shared.predictors import Estimates
@@ -13,19 +14,24 @@ from gpuforest.study.model.calibration import Update
 from gpuforest.study.model.correlations import Correlations, Weighed, beyond
 from gpuforest.study.model.drug_model import DrugModel, Known
 
-FEWEST_TO_CHECK = 10  # samples. With fewer, each sample's answer depends on its own measurements alone
+_FEWEST_TO_CHECK = 10  # new patients. With fewer, each sample's answer depends on its own measurements alone
+_FEWEST_TO_CONFIRM = 20
 
 # In standard deviations of a drug's errors: how far a drug's mean error lies from 0 in the same screen, and in another.
 _SAME_OFFSET, _OTHER_OFFSET = 0.1, 1.0
-_CONFIRMING, _REFUTING = np.log(10), -np.log(1000)  # the logarithms of the odds for the same screen
+_CONFIRMING, _REFUTING = np.log(50), -np.log(1000)  # the logarithms of the odds for the same screen
 _USUAL_SURPRISES = 0.5, 1.2  # the range of their mean, apart from chance
 _LARGEST_ERROR = 3  # that counts in judging a table
 # How much doubtful measurements count. GDSC1 tells most about GDSC2 at 0.4, once its offsets are taken out.
 _WEIGHT_WITH_OFFSET, _WEIGHT_WITHOUT_OFFSET = 0.2, 0.4
 _HARMLESS_SHIFT = 0.3  # standard deviations. An interval makes room for a larger doubtful shift being wrong
 
-_TOO_FEW = "they are too few to show that they are from the model's screen. If they are, give --same-screen"
 _RECALIBRATE = "To learn how your drugs go together, recalibrate the model"
+
+
+class _Trust(NamedTuple):
+    is_full: bool
+    reason: str
 
 
 class Column(NamedTuple):
@@ -66,7 +72,7 @@ class Measurements(NamedTuple):
     columns: dict[str, Column]
     compounds: dict[str, str]  # of those drugs
     sources: list[_Source]  # a later one overrides an earlier
-    doubt: str | None  # why they do not count in full
+    verdict: str  # how much they count, and why
 
     @classmethod
     def of(
@@ -77,7 +83,7 @@ class Measurements(NamedTuple):
         correlations: Sequence[Correlations],
         is_vouched: bool,
     ) -> Self:
-        """`is_new` marks the unseen samples. The last of `correlations` are of the screen that may be trusted."""
+        """`is_new` marks a sample of each unseen patient. The last of `correlations` are those that may be trusted."""
         found = {drug: _errors(models[drug], own) for drug, own in columns.items() if own.estimates is not None}
         errors, sides = (pd.DataFrame({drug: own[part] for drug, own in found.items()}) for part in (0, 1))
 
@@ -88,17 +94,16 @@ class Measurements(NamedTuple):
         own = correlations[-1]
         drugs, *table = known_to(own)
         weighed = own.weigh(drugs, *table)
-        doubt = _doubt(own, drugs, table[0][is_new], table[1][is_new], weighed.surprises[is_new], is_vouched)
-        sources = [] if doubt else [_Source(own, drugs, weighed, True)]
-        if doubt or len(correlations) > 1:
+        trust = _judge(own, drugs, table[0][is_new], table[1][is_new], weighed.surprises[is_new], is_vouched)
+        sources = [_Source(own, drugs, weighed, True)] if trust.is_full else []
+        if not trust.is_full or len(correlations) > 1:
             sources.insert(0, _doubted(correlations[0], *known_to(correlations[0]), is_new))
-        return cls(columns, {drug: models[drug].compound for drug in columns}, sources, doubt)
+        verdict = _verdict(trust, errors[is_new].count(), own.drugs if len(own.drugs) < len(models) else None)
+        return cls(columns, {drug: models[drug].compound for drug in columns}, sources, verdict)
 
     @property
-    def verdict(self) -> str:
-        if self.doubt is None:
-            return "The measurements count in full, as those of the model's own screen do."
-        return f"The measurements count only in part, and no interval narrows: {self.doubt}."
+    def is_trusted(self) -> bool:
+        return self.sources[-1].is_trusted
 
     def part(self, rows: np.ndarray) -> "Measurements":
         sources = [own._replace(weighed=Weighed._make(table[rows] for table in own.weighed)) for own in self.sources]
@@ -163,17 +168,22 @@ def _offsets(errors: np.ndarray, sides: np.ndarray) -> tuple[np.ndarray, np.ndar
     return offsets, totals
 
 
-def _doubt(
+def _judge(
     correlations: Correlations,
     drugs: pd.Index,
     errors: np.ndarray,
     sides: np.ndarray,
     surprises: np.ndarray,
     is_vouched: bool,
-) -> str | None:
-    """Why the errors of the unseen samples do not show that they are from the screen of these correlations."""
-    if np.sum(~np.isnan(errors).all(axis=1)) < FEWEST_TO_CHECK:
-        return None if is_vouched else _TOO_FEW
+) -> _Trust:
+    """Whether the errors of the new patients are from the screen of these correlations."""
+    if drugs.empty:
+        return _Trust(False, "none of their drugs was recalibrated on enough patients")
+    n_patients = int(np.sum(~np.isnan(errors).all(axis=1)))
+    those, taken = f"those of {count(n_patients, 'new patient')}", "they are taken to be from the model's own screen"
+    unproven = f"{those} do not show that they are from the model's own screen. If they are, give --same-screen"
+    if n_patients < _FEWEST_TO_CHECK:
+        return _Trust(is_vouched, taken if is_vouched else unproven)
     is_known = ~np.isnan(errors) & (~np.isnan(surprises) | (sides != 0))  # the wild ones are outvoted already
     offsets, worth = _offsets(np.where(is_known, errors, np.nan), sides)
     overlaps, matrix = 1.0 * is_known.T @ is_known, correlations.matrix(drugs)
@@ -185,14 +195,26 @@ def _doubt(
         _log_density(offsets[kept], by_chance[np.ix_(kept, kept)] + size**2 * np.eye(len(kept)))
         for size in (_SAME_OFFSET, _OTHER_OFFSET)
     )
-    odds = same - other
-    if odds < _REFUTING:
-        return f"they lie above or below the predictions, as those of another screen do. {_RECALIBRATE}"
+    if same - other < _REFUTING:
+        return _Trust(False, f"{those} lie above or below the predictions, as another screen's do. {_RECALIBRATE}")
     if len(surprises := surprises[~np.isnan(surprises)]):
         (least, most), chance = _USUAL_SURPRISES, 3 * np.sqrt(2 / len(surprises))
         if not least - chance < surprises.mean() < most + chance:
-            return f"they do not scatter as those of the model's screen did. {_RECALIBRATE}"
-    return None if is_vouched or odds > _CONFIRMING else _TOO_FEW
+            return _Trust(False, f"{those} do not scatter as in the model's own screen. {_RECALIBRATE}")
+    if is_vouched:
+        return _Trust(True, f"{taken}, and {those} do not speak against that")
+    is_shown = n_patients >= _FEWEST_TO_CONFIRM and same - other > _CONFIRMING
+    return _Trust(is_shown, f"{those} together look like the model's own screen" if is_shown else unproven)
+
+
+def _verdict(trust: _Trust, counts: pd.Series, only: pd.Index | None) -> str:
+    """`counts` are each drug's new patients. The trusted correlations may be of `only` some drugs."""
+    if trust.is_full:
+        among = "" if only is None else f" among the {len(only)} drugs that enough patients recalibrated, else in part"
+        return f"The measurements count in full{among}: {trust.reason}."
+    moved = " Each drug's mean gap from the predictions, over all these patients, is taken out first."
+    is_moved = int(counts.max() >= _FEWEST_TO_CHECK)
+    return f"The measurements count only in part, and no interval narrows: {trust.reason}.{moved * is_moved}"
 
 
 def _log_density(values: np.ndarray, covariance: np.ndarray) -> float:
@@ -204,7 +226,7 @@ def _doubted(
 ) -> _Source:
     """A drug with enough samples first loses its offset, and any spread beyond the usual."""
     counts = np.sum(~np.isnan(errors[is_new]), axis=0)
-    is_checked = counts >= FEWEST_TO_CHECK
+    is_checked = counts >= _FEWEST_TO_CHECK
     errors = errors - is_checked * _offsets(errors[is_new], sides[is_new])[0]
     squares = np.nansum((errors**2 * (sides == 0))[is_new].clip(max=(2 * _LARGEST_ERROR) ** 2), axis=0)
     weighed = correlations.weigh(drugs, errors / np.sqrt(is_checked * squares / counts.clip(1)).clip(1), sides)

@@ -10,7 +10,7 @@ import pandas as pd
 from gpuforest.io import DoseResponses, TableError, name_some, source_of
 from gpuforest.io.frames import count
 from gpuforest.study.data import metrics
-from gpuforest.study.data.advice import has_none_of
+from gpuforest.study.data.advice import did_you_mean, has_none_of
 from gpuforest.study.data.plausibility import HIGHEST_FRACTION, check_threshold, warn
 from gpuforest.study.data.responses import checked_responses
 from gpuforest.study.data.samples import SampleMatch, match_samples
@@ -27,6 +27,7 @@ _MOST_STRETCH = 5
 _OPPOSED = -4  # standard errors of a correlation
 _FAR = 4  # times the held-out errors' size. Most of a few responses never lie so far from their predictions
 _FEWEST_TO_AGREE = 3
+_LEAST_DOSE_SHARE = 0.6  # of the model's range of log doses, which a measured curve must cover
 
 
 class _Pairs(NamedTuple):
@@ -34,6 +35,14 @@ class _Pairs(NamedTuple):
     truth: np.ndarray
     predicted: np.ndarray
     has_bounds: bool
+
+    @property
+    def spread(self) -> float:
+        return self.model.calibration.curve.spread
+
+    @property
+    def is_mostly_far(self) -> bool:
+        return bool(np.median(np.abs(self.truth - self.predicted)) > _FAR * self.spread)
 
 
 class NewResponses:
@@ -45,26 +54,50 @@ class NewResponses:
         responses, limits, curves = checked_responses(responses, measure, None, warnings)
         self.panel, self.responses, self.curves = panel, responses, curves
         self.match: SampleMatch = replace(match_samples(cohort.to_frame(), responses), warnings=warnings)
+        # Case does not matter, unless the model has a drug of that very name.
+        names = {name.casefold(): name for name in responses if name not in panel.models} | {
+            own: own for own in responses
+        }
         self.columns = {
-            drug: name
+            drug: names[found[0]]
             for drug, model in panel.models.items()
-            if (name := drug if drug in responses else model.compound) in responses
+            if (found := [own for name in (drug, model.compound) for own in (name, name.casefold()) if own in names])
         }
         if not self.columns:
             raise has_none_of(responses, "the model's drugs", panel.models)
         if measure.is_share_alive:
-            names = list(dict.fromkeys(self.columns.values()))  # together, as one drug may leave 1% of a sample alive
+            used = list(dict.fromkeys(self.columns.values()))  # together, as one drug may leave 1% of a sample alive
             for threshold in {panel.models[drug].threshold for drug in self.columns}:
-                check_threshold(threshold, measure, responses, names)
+                check_threshold(threshold, measure, responses, used)
         self.limits = {  # of these measurements, which need not be those of training
             drug: limits[name].with_piles(measure.signed(responses[name].dropna().to_numpy()), measure)
             for drug, name in self.columns.items()
         }
         self.is_matched = cohort.features.ids.isin(self.match.matched)
-        aligned = responses.reindex(cohort.features.ids)
+        aligned = {drug: self._responses_to(drug).reindex(cohort.features.ids) for drug in self.columns}
         # By drug, for each sample of the cohort: its response, or NaN. `unseen` lacks those that the model has seen.
-        self.given = {drug: np.where(self.is_matched, aligned[name], np.nan) for drug, name in self.columns.items()}
+        self.given = {drug: np.where(self.is_matched, own, np.nan) for drug, own in aligned.items()}
         self.unseen = {drug: np.where(cohort.is_seen[drug], np.nan, own) for drug, own in self.given.items()}
+
+    def _responses_to(self, drug: str) -> pd.Series:
+        """A curve's mean depends on its doses, so it is taken over those that the model predicts."""
+        ours, theirs = self.panel.models[drug].curves, self.curves.get(self.columns[drug])
+        if ours is None or theirs is None or np.array_equal(ours.doses, theirs.doses):
+            return self.responses[self.columns[drug]]
+        ends = np.log(ours.doses[[0, -1]])
+        if np.ptp(np.log(theirs.doses).clip(*ends)) < _LEAST_DOSE_SHARE * np.ptp(ends):
+            raise TableError(
+                f"{source_of(self.responses)} has {drug!r} at doses from {theirs.doses[0]:g} to {theirs.doses[-1]:g}, "
+                f"but the model's curves run from {ours.doses[0]:g} to {ours.doses[-1]:g}. Give doses in its unit that "
+                "cover most of that range, or leave the drug out."
+            )
+        return theirs.means_over(ours.doses)
+
+    def warn_of_unknown_drugs(self) -> None:
+        source, used = source_of(self.responses), set(self.columns.values())
+        if unknown := [name for name in self.responses if name not in used]:
+            advice = did_you_mean(unknown[:3], self.panel.models)
+            warn(None, f"Left out {name_some(unknown)} of {source}, which the model does not have. {advice}")
 
     def check_unit(self, predictions: dict[str, np.ndarray]) -> None:
         """Raise if most drugs' responses are plainly not what the model predicts. A poor model passes."""
@@ -84,6 +117,12 @@ class NewResponses:
                 f"measure, {self.panel.settings.measure}: for {odd[0]!r}, they {problems[odd[0]]}. Convert them to "
                 "the unit and direction of training, or fit a model on responses like these."
             )
+        far = [drug for drug, own in pairs.items() if 0 < len(own.truth) < _FEWEST_TO_JUDGE and own.is_mostly_far]
+        if far:
+            warn(
+                None,
+                f"Check the unit of {name_some(far)} in {source_of(self.responses)}: it lies far from the predictions.",
+            )
 
 
 def _unit_problem(model: DrugModel, truth: np.ndarray, predicted: np.ndarray, has_bounds: bool) -> str | None:
@@ -100,8 +139,10 @@ def _unit_problem(model: DrugModel, truth: np.ndarray, predicted: np.ndarray, ha
 
 
 def _spans(model: DrugModel, truth: np.ndarray) -> str:
-    least, largest = sorted(model.settings.response.signed(model.distribution.bounds))
-    return f"span {truth.min():.3g} to {truth.max():.3g}, against {least:.3g} to {largest:.3g} in training"
+    measure = model.settings.response
+    ends = np.array([truth.min(), truth.max(), *sorted(measure.signed(model.distribution.bounds))])
+    low, high, least, largest = (f"{end:.3g}" for end in (np.exp(ends) if measure.is_given_unlogged else ends))
+    return f"{f'lie at {low}' if low == high else f'span {low} to {high}'}, against {least} to {largest} in training"
 
 
 def _problems_together(pairs: list[_Pairs], are_few: bool) -> dict[str, str | None]:
@@ -114,16 +155,21 @@ def _problems_together(pairs: list[_Pairs], are_few: bool) -> dict[str, str | No
         return {own.model.drug: "look like fractions, and the model's are percentages" for own in pairs}
     if measure.name == "ln_ic50" and _fits_better_stretched(pairs, np.log(10)):
         return {own.model.drug: "look like logarithms to base 10, not natural ones" for own in pairs}
-    far = []
-    for model, own, expected, _ in pairs if are_few else ():
-        least, largest = sorted(measure.signed(model.distribution.bounds))
-        is_unheard_of = (own < least) | (own > largest)
-        far.append(
-            np.sum((np.abs(own - expected) > _FAR * model.calibration.curve.spread) & (may_agree | is_unheard_of))
-        )
-    if 2 * sum(far) <= len(truth):
+    if not are_few:
         return {}
-    return {own.model.drug: _spans(own.model, own.truth) for own, n_far in zip(pairs, far, strict=True) if n_far}
+    ranges = [sorted(measure.signed(own.model.distribution.bounds)) for own in pairs]
+    sizes = [len(own.truth) for own in pairs]
+    (least, largest), spreads = np.repeat(ranges, sizes, axis=0).T, np.repeat([own.spread for own in pairs], sizes)
+    is_unheard_of, errors = (truth < least) | (truth > largest), (truth - predicted) / spreads
+    if measure.name == "ln_ic50" and may_agree and is_unheard_of.any() and truth.min() > 0:
+        as_logarithms = (np.log(truth) - predicted) / spreads
+        if np.sum(errors**2) > _FAR**2 + _FAR * np.sum(as_logarithms**2):
+            return {own.model.drug: "look like IC50s, not their logarithms" for own in pairs}
+    is_far = (np.abs(errors) > _FAR) & (may_agree | is_unheard_of)
+    if is_far.mean() <= 0.5:
+        return {}
+    by_drug = zip(pairs, np.split(is_far, np.cumsum(sizes)[:-1]), strict=True)
+    return {own.model.drug: _spans(own.model, own.truth) for own, its_far in by_drug if its_far.any()}
 
 
 def _fits_better_stretched(pairs: list[_Pairs], factor: float) -> bool:
@@ -147,6 +193,11 @@ def measurements_of(
     """Says how much they count, and why."""
     correlations, table = panel.known_correlations(), NewResponses(panel, cohort, measured)
     signed, source = panel.settings.response.signed, source_of(table.responses)
+    if not table.curves and any(panel.models[drug].curves for drug in table.columns):
+        raise TableError(
+            f"This model predicts curves, so {source} must have a row for each of several doses, "
+            "with the column 'dose'."
+        )
     columns = {drug: Column(signed(own), table.limits[drug]) for drug, own in table.given.items()}
     # A column that is named after a compound counts once, for the screen of it that the model knows best.
     ordered = sorted(columns, key=lambda drug: (drug == table.columns[drug], panel.models[drug].calibration.n_samples))
@@ -158,10 +209,12 @@ def measurements_of(
     columns |= zip(drugs, panel.map_models(with_estimates, drugs, device, n_jobs, lambda done: None), strict=True)
     table.check_unit({drug: signed(own.estimates.predictions) for drug, own in columns.items() if own.estimates})
     is_new = ~np.any([cohort.is_seen[drug] for drug in drugs], axis=0)
+    is_new &= ~np.isnan([table.given[drug] for drug in drugs]).all(axis=0)
+    patients = cohort.patients.reindex(cohort.features.ids[is_new])
+    is_new[is_new] = ~patients.duplicated() | patients.isna()  # or one patient's own response would pass for an offset
     found = Measurements.of(panel.models, columns, is_new, correlations, same_screen or bool(panel.own_correlations))
-    if unknown := [name for name in table.responses if name not in {*table.columns.values()}]:
-        warn(None, f"The model does not have {name_some(unknown)} of {source}, so those measurements are not used.")
+    table.warn_of_unknown_drugs()
     if strangers := table.match.responses_only:
         warn(None, f"{source} has {count(len(strangers), 'sample')} without features: {name_some(strangers, 3)}.")
-    logging.getLogger("gpuforest.io").log(logging.WARNING if found.doubt else logging.INFO, "%s", found.verdict)
+    logging.getLogger("gpuforest.io").log(logging.INFO if found.is_trusted else logging.WARNING, "%s", found.verdict)
     return found
