@@ -1,13 +1,15 @@
 """What a laboratory's own measurements add to a GDSC2 model: --measured, suggest and recalibrate, and their times.
 
-python -m benchmarks.measured FOLDER [--folds 3] [--only measured recalibrate times] [--models FOLDER]
+python -m benchmarks.measured FOLDER [--folds 3] [--only measured trust recalibrate times] [--models FOLDER]
 """
 
 import argparse
 import logging
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +17,20 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import KFold
 
+from gpuforest.io import TableError
 from gpuforest.study import Panel, fit_panel, recalibrate, suggest
 from gpuforest.study.data.metrics import calibration_error
 
 _COUNTS = 1, 3, 10, 50
+_TABLES = 50  # of each size and screen in a fold
 _OWN_LINES, _FEWEST_SHARED = 40, 700
 _WILD = 7  # on the scale of ln IC50: a thousandfold slip
+_PARTS = {  # and what their rows are grouped by
+    "measured": ["screen", "drugs", "count"],
+    "trust": ["screen", "lines", "count"],
+    "recalibrate": ["model"],
+    "times": ["samples", "case"],
+}
 
 Record = dict[str, Any]
 
@@ -82,7 +92,19 @@ def with_measured(panel: Panel, features: pd.DataFrame, gdsc2: pd.DataFrame, gds
                 )
 
 
-def recalibrated(panel: Panel, features: pd.DataFrame, gdsc1: pd.DataFrame) -> Iterator[Record]:
+def trusted(panel: Panel, features: pd.DataFrame, gdsc2: pd.DataFrame, gdsc1: pd.DataFrame) -> Iterator[Record]:
+    """Whether tables of random lines and drugs count in full without --same-screen."""
+    cohort, random = panel.admit(features[features.index.isin(gdsc1.index)]), np.random.default_rng(0)
+    screens = {"GDSC2": gdsc2[gdsc1.columns], "GDSC1": gdsc1}
+    for screen, lines, count, _ in product(screens, (25, 50, 150), (3, 10), range(_TABLES)):
+        part, is_trusted = cohort.part(np.sort(random.permutation(len(cohort.features))[:lines])), False
+        table = screens[screen].loc[part.features.ids].sample(count, axis=1, random_state=random)
+        with suppress(TableError):
+            is_trusted = panel.with_measured(part, table, False, "cpu", 1).measurements.is_trusted
+        yield {"screen": screen, "lines": lines, "count": count, "trusted": float(is_trusted)}
+
+
+def recalibrated(panel: Panel, features: pd.DataFrame, gdsc2: pd.DataFrame, gdsc1: pd.DataFrame) -> Iterator[Record]:
     features = features[features.index.isin(gdsc1.index)]
     own = features.sample(_OWN_LINES, random_state=0)
     rest, ours = features.drop(own.index), recalibrate(panel, own, gdsc1)
@@ -92,6 +114,8 @@ def recalibrated(panel: Panel, features: pd.DataFrame, gdsc1: pd.DataFrame) -> I
     for count in 3, 10:
         answers = ours.predict(rest, measured=gdsc1[suggest(ours, count)["drug"]].loc[rest.index])
         yield {"model": f"recalibrated, {count} measured"} | scores(answers, gdsc1)
+    for name, model in {"unadapted": panel, "recalibrated": recalibrate(panel, own, gdsc2[gdsc1.columns])}.items():
+        yield {"model": f"on GDSC2 itself, {name}"} | scores(model.predict(rest), gdsc2[gdsc1.columns])
 
 
 def cpu_seconds(call: Callable[[], Any]) -> float:
@@ -129,7 +153,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path, help="holds gdsc/")
     parser.add_argument("--folds", type=int, default=3, help="how many of the five folds to run")
-    parser.add_argument("--only", nargs="+", default=(parts := ["measured", "recalibrate", "times"]), choices=parts)
+    parser.add_argument("--only", nargs="+", default=list(_PARTS), choices=list(_PARTS))
     parser.add_argument("--models", type=Path, metavar="FOLDER", help="keeps the fitted models for another run")
     options = parser.parse_args()
     logging.getLogger("gpuforest.io").setLevel(logging.ERROR)
@@ -150,15 +174,15 @@ def main() -> None:
                 panel.save(path, records=False)
         runs = {
             "measured": with_measured(panel, features.iloc[test], gdsc2, gdsc1),
-            "recalibrate": recalibrated(panel, features.iloc[test], gdsc1),
+            "trust": trusted(panel, features.iloc[test], gdsc2, gdsc1),
+            "recalibrate": recalibrated(panel, features.iloc[test], gdsc2, gdsc1),
             "times": times(panel, features.iloc[test], gdsc2) if fold == 0 else (),
         }
         for name, records in found.items():
             records.extend(runs[name])
     print(f"{len(gdsc2.columns)} drugs, of which GDSC1 has {len(gdsc1.columns)}.")
-    keys = {"measured": ["screen", "drugs", "count"], "recalibrate": ["model"], "times": ["samples", "case"]}
     for name, records in found.items():
-        print(f"\n## {name}\n\n{pd.DataFrame(records).groupby(keys[name], sort=False).mean().round(3).to_string()}")
+        print(f"\n## {name}\n\n{pd.DataFrame(records).groupby(_PARTS[name], sort=False).mean().round(3).to_string()}")
 
 
 if __name__ == "__main__":
