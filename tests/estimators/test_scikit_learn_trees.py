@@ -102,13 +102,26 @@ def test_neighbouring_float32s_stay_apart():
     assert_array_equal(one_tree().fit(X, np.arange(50)).to_sklearn().predict(X), np.arange(50))
 
 
-def test_values_that_float32_merges_are_refused_but_our_trees_still_read_them():
-    X = np.column_stack([np.zeros(50), 1 + np.arange(50) * 1e-10])
-    forest = one_tree().fit(X, np.arange(50))
-    assert_array_equal(forest[0].predict(X), np.arange(50))
+@pytest.mark.parametrize(
+    "values",
+    [1 + np.arange(2000) * 3e-8, np.tile([20240103, 20240104, 20240301], 80), [np.nextafter(1, 2), 1]],
+    ids=["many", "dates", "two"],
+)
+def test_values_that_float32_merges_are_refused_but_our_trees_still_read_them(values, tmp_path):
+    X, y = np.column_stack([np.zeros_like(values), values]), np.unique(values, return_inverse=True)[1]
+    one_tree().fit(X, y).save(tmp_path / "forest.gpf")
+    forest = gpuforest.load(tmp_path / "forest.gpf")
+    assert_array_equal(forest[0].predict(X), y)
     for export in forest.to_sklearn, lambda: export_text(forest[0]):
         with pytest.raises(ValueError, match="cannot tell apart the values of feature 1"):
             export()
+    assert_array_equal(forest.fit(X - X[0], y).to_sklearn().apply(X - X[0]), forest.apply(X - X[0]))
+
+
+def test_rounding_errors_a_chance_pair_and_dates_that_no_tree_splits_are_not_refused():
+    X = np.tile([[0.3, 20240103], [0.1 + 0.2, 20240104], [0.7, 20240103]], (10, 1))
+    X[:2, 0] = 0.25, 0.25 + 1e-8
+    assert_array_equal(one_tree().fit(X, X[:, 0] > 0.5).to_sklearn().predict(X), X[:, 0] > 0.5)
 
 
 def test_a_tree_as_text():

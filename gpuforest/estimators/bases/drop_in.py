@@ -1,7 +1,7 @@
 """The parts of scikit-learn's contract that its forests share."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from gpuforest.engine.archive import Document
 from gpuforest.engine.criteria import Criterion
 from gpuforest.engine.forest import Forest
 from gpuforest.engine.jobs import MAX_ROWS, Recipe
@@ -17,6 +18,7 @@ from gpuforest.estimators.bases.drop_in_tree import TREE_PARAMETERS, DropInTree
 from gpuforest.estimators.bases.forest import BaseForest
 from gpuforest.estimators.checks import parameters
 from gpuforest.estimators.glossary import documented
+from gpuforest.estimators.interop.thresholds import Cuts, find_merged_features
 from gpuforest.estimators.interop.tree_seed import TreeSeed
 
 _UNSUPPORTED = ("monotonic_cst", "categorical_features")
@@ -26,6 +28,7 @@ _UNSUPPORTED = ("monotonic_cst", "categorical_features")
 class DropInForest(BaseForest):
     _tree_kind: ClassVar[type[DropInTree]]
     _random_cuts: ClassVar[bool] = False
+    _merged_features: Sequence[int] = ()
     estimator_params = TREE_PARAMETERS
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -82,6 +85,17 @@ class DropInForest(BaseForest):
         """Kept, because tools ask for `estimators_[i]` in loops."""
         return self._view_trees()
 
+    @property
+    def _cuts(self) -> Cuts:
+        return Cuts(self._random_cuts, self._merged_features)
+
+    def _trees_to_document(self) -> Document:
+        return super()._trees_to_document() | {"merged_features": list(self._merged_features)}
+
+    def _trees_from_document(self, document: Document) -> None:
+        super()._trees_from_document(document)
+        self._merged_features = [int(feature) for feature in document.get("merged_features", [])]
+
     def __getstate__(self) -> dict[str, Any]:
         """Pickles and copies, also the one that `fit` works on, make their own trees."""
         return {name: value for name, value in super().__getstate__().items() if name != "_trees"}
@@ -130,6 +144,7 @@ class DropInForest(BaseForest):
                 raise ValueError(f"gpuforest does not support {name}={value!r}; leave it at None.")
         if self._is_warm() and criterion.score != self._forest.channel_map.score:
             raise ValueError("warm_start cannot change the criterion.")
+        self._merged_features = sorted({*find_merged_features(X), *(self._merged_features if self._is_warm() else ())})
         max_leaves = 0 if self.max_leaf_nodes is None else parameters.count("max_leaf_nodes", self.max_leaf_nodes, 2)
         options["leaf_cost"] = parameters.number("ccp_alpha", self.ccp_alpha)
         if isinstance(self.random_state, TreeSeed) and self._new_trees() == range(1):  # that tree is grown again

@@ -49,7 +49,7 @@ class ClassificationTree(DropInTree, ClassTreeView, tree.DecisionTreeClassifier)
         return RandomForestClassifier(**settings)
 
     def _node_table(self, single: Any) -> Any:
-        return classification_table(single._forest, np.atleast_1d(single.n_classes_), single._random_cuts)
+        return classification_table(single._forest, np.atleast_1d(single.n_classes_), single._cuts)
 
     def _show(self, estimator: Any, number: int) -> None:
         super()._show(estimator, number)

@@ -23,7 +23,7 @@ class RegressionTree(DropInTree, tree.DecisionTreeRegressor):
         return RandomForestRegressor(**settings)
 
     def _node_table(self, single: Any) -> Any:
-        return regression_table(single._forest, single._responses, single._random_cuts)
+        return regression_table(single._forest, single._responses, single._cuts)
 
 
 class ExtraRegressionTree(RegressionTree, tree.ExtraTreeRegressor):

@@ -10,12 +10,12 @@ from sklearn.tree._tree import Tree as NodeTable
 from gpuforest.engine.forest import Forest
 from gpuforest.engine.importance import poisson_deviance
 from gpuforest.engine.trees import depth_of, summarize
-from gpuforest.estimators.interop.thresholds import float32_thresholds
+from gpuforest.estimators.interop.thresholds import Cuts, float32_thresholds
 from gpuforest.kernels.layout import Trees
 from gpuforest.kernels.rules.scores import POISSON
 
 
-def regression_table(tree: Forest, responses: np.ndarray, random_cuts: bool) -> Any:
+def regression_table(tree: Forest, responses: np.ndarray, cuts: Cuts) -> Any:
     """`tree` is a forest of one, and `responses` are its training rows'. Nodes keep our numbers."""
     trees, (rows, draws) = tree.trees, tree.trees.members.T
     means = summarize(trees, trees.leaf_value)[1]
@@ -32,26 +32,26 @@ def regression_table(tree: Forest, responses: np.ndarray, random_cuts: bool) -> 
         # Losses from the root's mean, so that a large common offset cannot cancel them.
         within, from_root = summarize(trees, np.column_stack([within, loss(trees.leaf_value, means[0])]))[1].T
         impurities = within + np.maximum(from_root - loss(means, means[0]), 0)
-    return _table(tree, means[:, :, None], np.ones(means.shape[1], np.intp), impurities, random_cuts)
+    return _table(tree, means[:, :, None], np.ones(means.shape[1], np.intp), impurities, cuts)
 
 
-def classification_table(tree: Forest, n_classes: np.ndarray, random_cuts: bool) -> Any:
+def classification_table(tree: Forest, n_classes: np.ndarray, cuts: Cuts) -> Any:
     """`tree` is a forest of one, and `n_classes` has an entry for each output."""
     shares = summarize(tree.trees, tree.trees.leaf_value)[1]
     values = np.zeros((len(shares), len(n_classes), n_classes.max()))
     values[:, np.arange(n_classes.max()) < n_classes[:, None]] = shares
     terms = shares * (1 - shares) if tree.channel_map.n_quadratic else entr(shares) / np.log(2)
-    return _table(tree, values, n_classes, terms.sum(axis=1) / len(n_classes), random_cuts)
+    return _table(tree, values, n_classes, terms.sum(axis=1) / len(n_classes), cuts)
 
 
-def _table(tree: Forest, values: np.ndarray, n_classes: np.ndarray, impurities: np.ndarray, random_cuts: bool) -> Any:
+def _table(tree: Forest, values: np.ndarray, n_classes: np.ndarray, impurities: np.ndarray, cuts: Cuts) -> Any:
     trees = tree.trees
     splits, weights = trees.left >= 0, _sums(trees, trees.leaf_weight)
     nodes = np.zeros(len(splits), NODE_DTYPE)
     nodes["left_child"] = np.where(splits, trees.left, TREE_LEAF)
     nodes["right_child"] = np.where(splits, trees.left + 1, TREE_LEAF)
     nodes["feature"] = np.where(splits, trees.feature, TREE_UNDEFINED)
-    nodes["threshold"] = np.where(splits, float32_thresholds(trees, weights, random_cuts), TREE_UNDEFINED)
+    nodes["threshold"] = np.where(splits, float32_thresholds(trees, weights, cuts), TREE_UNDEFINED)
     nodes["missing_go_to_left"] = trees.missing_left
     nodes["impurity"] = impurities
     nodes["n_node_samples"] = _sums(trees, np.diff(trees.first_member))
