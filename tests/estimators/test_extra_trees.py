@@ -44,7 +44,7 @@ def test_trees_are_distributed_as_scikit_learns(settings):
 def test_they_are_scikit_learns_classes_and_can_be_saved_and_copied(kind, tmp_path):
     X, y, _ = with_gaps(kind)
     forest = make(kind).fit(X, y)
-    assert any(np.isinf(own.tree_.threshold).any() for own in forest)  # where only NaN goes right
+    assert any(np.isinf(member.tree_.threshold).any() for member in forest)  # where only NaN goes right
     forest.save(tmp_path / "forest.gpf")
     loaded, plain = gpuforest.load(tmp_path / "forest.gpf"), forest.to_sklearn()
     assert (type(loaded), type(plain)) == (kind, getattr(ensemble, kind.__name__))

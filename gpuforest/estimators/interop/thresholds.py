@@ -36,13 +36,13 @@ def find_merged_features(X: Any) -> list[int]:
     with np.errstate(over="ignore"):
         rounded = values.astype(np.float32)
         merges = (rounded[:, 1:] == rounded[:, :-1]) & (values[:, 1:] != values[:, :-1])
-        found = []
+        merged = []
         for feature in np.flatnonzero(merges.any(axis=1)).tolist():
-            own = values[feature]
-            is_real = merges[feature] & (np.diff(own) > _NOISE * (np.nanmax(own) - own[0]))
-            if np.isin(rounded[feature], rounded[feature, 1:][is_real]).sum() > min(_CHANCE_ROWS, len(own) / 2):
-                found.append(feature)
-    return found
+            column = values[feature]
+            is_real = merges[feature] & (np.diff(column) > _NOISE * (np.nanmax(column) - column[0]))
+            if np.isin(rounded[feature], rounded[feature, 1:][is_real]).sum() > min(_CHANCE_ROWS, len(column) / 2):
+                merged.append(feature)
+    return merged
 
 
 def float32_thresholds(tree: Trees, node_weights: np.ndarray, cuts: Cuts) -> np.ndarray:
