@@ -105,3 +105,20 @@ def test_the_terminal_compares_methods_on_the_drugs_that_all_have(run, screen):
     scores = pd.read_csv("result/metrics.csv").query("method == 'regression'").set_index("drug")["pcc"]
     assert "the 2 drugs that every method has" in shown
     assert f"{scores[['Alphanib', 'Betamab']].mean():.3f}" in shown
+
+
+def test_no_file_that_is_handed_on_names_the_users_folders(run, screen, tmp_path):
+    folder = tmp_path / "private"
+    folder.mkdir()
+    features, responses = screen.features.copy(), screen.responses[["Alphanib"]].fillna(0.5)
+    features.iloc[[1, 201]] = features.iloc[[0, 200]]
+    responses.iloc[[2, 202]] = -999
+    responses["Total"] = 1
+    for name, table in {"x": features[:160], "new": features[160:], "y": responses}.items():
+        table.to_csv(folder / f"{name}.csv")
+    known, new = (f"--features '{folder}/{name}.csv' --responses '{folder}/y.csv'" for name in ("x", "new"))
+    assert "private" in "".join(run(f"fit {known} --measure viability --trees 5 --out m.gpf").output.split())
+    assert run(f"evaluate m.gpf {new} --out check").exit_code == 0
+    for kept in str(Panel.load("m.gpf").samples), Path("check/report.html").read_text("utf-8"):
+        assert all(words in kept for words in ("Left out the column", "Took -999", "nearly equal features"))
+        assert "private" not in kept

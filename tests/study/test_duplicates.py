@@ -91,7 +91,7 @@ def test_noise_entered_twice_shows_no_skill(fit, run, method, caplog, tmp_path):
     X, y = pd.concat([X, again(X + random.normal(0, 0.1, X.shape))]), pd.concat([y, again(y)])
     options = {"measure": "low", "threshold": 0, "method": method}
     assert fit(X, y, **options).models["drug"].pcc < 0.3
-    assert "400 samples of the features table have equal or nearly equal features, in 200 groups: 's000'" in caplog.text
+    assert "the features table: 400 samples have equal or nearly equal features, in 200 groups: 's000'" in caplog.text
     run(X, y, split="cv", **options).save(tmp_path / "study.gpf")
     study = Study.load(tmp_path / "study.gpf")
     assert study.metrics["pcc"].item() < 0.2

@@ -38,7 +38,7 @@ def test_a_summary_column_is_no_drug_wherever_it_stands(responses, measure, stat
     y.insert(1, "Gesamt", y.agg(statistic, axis=1).round(3))
     kept, (sentence,) = cleaned(y, measure)
     assert list(kept) == list(y.drop(columns="Gesamt"))
-    assert sentence == f"Left out the column 'Gesamt' of r.csv: it is a {statistic} of the other columns."
+    assert sentence == f"Left out the column 'Gesamt' of the responses, as it is a {statistic} of the other columns."
 
 
 @pytest.mark.parametrize("names", [["Max", "Max"], ["Mittel", "Moyenne"]])
@@ -64,7 +64,7 @@ def test_a_code_counts_as_missing(responses, measure, code):
     y = UNITS[measure](responses)
     kept, (sentence,) = cleaned(y.fillna(code), measure)
     np.testing.assert_array_equal(kept, y)
-    assert f"Took {code} for a missing value in {y.isna().sum(axis=None)} cells of r.csv" in sentence
+    assert f"Took {code} for a missing value in {y.isna().sum(axis=None)} cells of the responses" in sentence
 
 
 @pytest.mark.parametrize(("measure", "code"), [("auc", -1), ("ln_ic50", -9), ("viability", 9)])

@@ -89,10 +89,10 @@ class Profiles:
         return pd.Series(found["known"].to_numpy(object), found["new"].to_numpy(object), dtype=object)
 
 
-def describe_duplicates(duplicates: list[list[str]], source: str) -> str:
+def describe_duplicates(duplicates: list[list[str]]) -> str:
     shown = "; ".join(name_some(own, 4) for own in duplicates[:3])
     return (
-        f"{sum(map(len, duplicates)):,} samples of {source} have equal or nearly equal features, in "
+        f"{sum(map(len, duplicates)):,} samples have equal or nearly equal features, in "
         f"{count(len(duplicates), 'group')}: {shown}{'; and others' * (len(duplicates) > 3)}. "
         "Each group counts as one patient, and is held out together."
     )

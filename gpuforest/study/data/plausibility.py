@@ -30,9 +30,12 @@ HIGHEST_FRACTION = 2  # noise takes a fraction past 1, but hardly a tenth of a d
 _MOST_RANGES_AWAY = 20
 
 
-def warn(found: list[str] | None, sentence: str) -> None:
-    """Tell the user at once, in Python as in the commands, and keep the sentence for a report."""
-    logging.getLogger("gpuforest.io").warning("%s", sentence)
+def warn(found: list[str] | None, sentence: str, source: str = "") -> None:
+    """Tell the user at once, in Python as in the commands, and keep the sentence for a report.
+
+    Reports and models are handed on, so a file's path goes in `source`, which is not kept.
+    """
+    logging.getLogger("gpuforest.io").warning("%s", f"{source}: {sentence}" if source else sentence)
     if found is not None:
         found.append(sentence)
 
@@ -50,21 +53,28 @@ def without_stray_values(table: Table, measure: Measure | None, found: list[str]
             return table
         points = table.points.assign(response=kept["response"].to_numpy())
         return replace(table, points=points)
-    table = _without(table, summary_rows(table), "row", found)
+    table = _without(table, measure, summary_rows(table), "row", found)
     table = without_codes(table, measure, found)
-    table = _without(table, summary_rows(table), "row", found)  # the codes may have hidden it
+    table = _without(table, measure, summary_rows(table), "row", found)  # the codes may have hidden it
     if measure is not None:
         screens = [table.attrs.get("screens", {}).get(drug, 0) for drug in table]
         for drugs in table.columns.groupby(pd.Index(screens)).values():  # a column sums up those of its own file
-            table = _without(table, summary_columns(table[drugs], compounds_of(table)), "column", found)
+            table = _without(table, measure, summary_columns(table[drugs], compounds_of(table)), "column", found)
         _check_far(table, measure)
         _check_zeros(table, measure)
     return table
 
 
-def _without(table: pd.DataFrame, summaries: dict[str, str], kind: str, found: list[str] | None) -> pd.DataFrame:
+def _role(measure: Measure | None) -> str:
+    return "the features" if measure is None else "the responses"
+
+
+def _without(
+    table: pd.DataFrame, measure: Measure | None, summaries: dict[str, str], kind: str, found: list[str] | None
+) -> pd.DataFrame:
     for name, what in summaries.items():
-        warn(found, f"Left out the {kind} {name!r} of {source_of(table)}: it is a {what} of the other {kind}s.")
+        sentence = f"Left out the {kind} {name!r} of {_role(measure)}, as it is a {what} of the other {kind}s."
+        warn(found, sentence, source_of(table))
     return table.drop(list(summaries), axis=int(kind == "column")) if summaries else table
 
 
@@ -75,8 +85,9 @@ def without_codes(table: pd.DataFrame, measure: Measure | None, found: list[str]
         rows, columns = np.nonzero(values == code)
         warn(
             found,
-            f"Took {code:.12g} for a missing value in {count(len(rows), 'cell')} of {source_of(table)}, such as "
+            f"Took {code:.12g} for a missing value in {count(len(rows), 'cell')} of {_role(measure)}, such as "
             f"sample {table.index[rows[0]]!r}, column {table.columns[columns[0]]!r}.",
+            source_of(table),
         )
     return table.mask(np.isin(values, codes)) if codes else table
 

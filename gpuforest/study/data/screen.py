@@ -101,7 +101,7 @@ def gather_screen(
     genes = features.columns.sort_values()  # ties between genes go to the first by name
     matched = Features.of_frame(features, pd.Index(match.matched, dtype=object, name="sample"), genes)
     if duplicates := Profiles.of(matched).duplicates():
-        warn(warnings, describe_duplicates(duplicates, source_of(features)))
+        warn(warnings, describe_duplicates(duplicates), source_of(features))
     groups = joined_groups(with_duplicates(patients, duplicates))
     return Screen(
         features=matched,

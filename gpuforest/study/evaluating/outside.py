@@ -109,7 +109,7 @@ def evaluate(
     record = make_record(asdict(panel.settings) | {"split": "outside"}, digests)
     match = replace(table.match.describing(samples, cohort.groups()), duplicates=cohort.duplicates())
     if match.duplicates:
-        match.warnings.append(describe_duplicates(match.duplicates, cohort.source))
+        match.warnings.append(describe_duplicates(match.duplicates))
     study = Study(panel.settings, [panel.settings.method], record, match, notes, findings)
     if out is not None:
         Folder(out, record).finish(study)

@@ -47,7 +47,7 @@ class Cohort(NamedTuple):
 
         def find() -> list[list[str]]:
             if duplicates := Profiles.of(self.features).duplicates():
-                warn(None, describe_duplicates(duplicates, self.source))
+                warn(None, describe_duplicates(duplicates), self.source)
             return duplicates
 
         return self.features.shared("duplicates", None, find)
