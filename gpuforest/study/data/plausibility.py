@@ -100,6 +100,8 @@ def _check_far(responses: pd.DataFrame, measure: Measure) -> None:
         return
     low, high = np.quantile(levels, [0.1, 0.9])
     is_far = np.fmax(low - levels, levels - high) > _MOST_RANGES_AWAY * (high - low)
+    if measure.is_share:  # a few samples may well resist a drug that kills all the others
+        is_far &= (levels < 0) | (levels > HIGHEST_FRACTION * (100 if high > HIGHEST_FRACTION else 1))
     if not is_far.any():
         return
     low, high = levels[~is_far][[0, -1]]
