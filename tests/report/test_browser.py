@@ -106,7 +106,7 @@ def test_a_copied_address_leads_to_the_same_method_and_drug(browser, awkward):
     genes = [pages.SCRIPT + gene for gene in SCREEN.biomarkers["Betamab"]]
     assert set(browser.texts("#drug-genes tbody th")[:3]) == set(genes)
     browser.driver.back()
-    browser.until(lambda: 0 < browser.value("one('#drug-table').getBoundingClientRect().top") < 800)
+    browser.until(lambda: 0 < browser.value("one('#drugs .scroll').getBoundingClientRect().top") < 800)
     browser.driver.forward()
     browser.settle()
     browser.click("#drug-methods a", "frac")
