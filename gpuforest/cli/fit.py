@@ -64,4 +64,6 @@ def fit(
         write_gene_rankings(rank_genes(**tables, drugs=list(panel.models)), gene_rankings)
     show_match(panel.samples)
     show_panel(panel)
+    if (top_genes or gene_rankings) and "tissues" not in panel.input_hashes:
+        say("Without tissues (--samples), a gene that marks a sensitive tissue looks like a biomarker.", "yellow")
     say(saved)

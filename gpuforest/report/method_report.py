@@ -12,6 +12,7 @@ from gpuforest.study import Study
 from gpuforest.study.data.settings import SPLITS
 from gpuforest.study.evaluating.scoring import covers_truth
 from gpuforest.study.methods import PERMUTATIONS, description_of
+from gpuforest.study.model.evidence import marks_its_drug
 from gpuforest.study.model.flags import SAMPLE_FLAGS, Flag, flags_in, has_flag, meanings_in
 
 _TOP_GENES = 15
@@ -62,9 +63,28 @@ class MethodReport:
     def by_drug(self) -> dict[str, dict[str, Any]]:
         """The rows of `drugs`, each with its top `genes`."""
         rows = {drug: row | {"genes": []} for drug, row in self.drugs.to_dict("index").items()}
-        for gene in self.own(self.study.genes).groupby("drug").head(_TOP_GENES).to_dict("records"):
+        for gene in self._genes.to_dict("records"):
             rows[gene["drug"]]["genes"].append(gene)
         return rows
+
+    @cached_property
+    def _genes(self) -> pd.DataFrame:
+        """A gene's `direction` is over all tissues and its `effect` within them, so the two can disagree."""
+        genes = self.own(self.study.genes).groupby("drug").head(_TOP_GENES)
+        effects, directions = self.study.settings.sign * genes["effect"], genes["direction"]
+        is_mixed = (effects > 0) & (directions == "sensitivity") | (effects < 0) & (directions == "resistance")
+        return genes.assign(direction=directions.mask(is_mixed, "mixed"), is_marker=marks_its_drug(genes))
+
+    @cached_property
+    def has_evidence(self) -> bool:
+        """Not for a shuffled control, or a study from release 0.2.0."""
+        return bool(self._genes["q_value"].notna().any())
+
+    @property
+    def markers(self) -> list[dict[str, Any]]:
+        """For each drug with skill, the most important gene that marks it, if any. The most important come first."""
+        genes = self._genes[self._genes["is_marker"] & ~self._genes["drug"].map(self.drugs["no_skill"])]
+        return genes.drop_duplicates("drug").sort_values("importance", ascending=False).to_dict("records")
 
     @cached_property
     def mean(self) -> dict[str, Any]:
@@ -108,11 +128,11 @@ class MethodReport:
         flags, samples = self.predictions["flags"], self.predictions["sample"]
         return {flag: list(samples[has_flag(flags, flag)].unique()) for flag in self.meanings if flag in SAMPLE_FLAGS}
 
-    def against(self, baseline: str) -> verdicts.Verdict:
+    def against(self, baseline: str) -> verdicts.Comparison:
         return verdicts.against_baseline(self.scored, baseline)
 
     @cached_property
-    def against_averages(self) -> verdicts.Verdict:
+    def against_averages(self) -> verdicts.Comparison:
         return verdicts.against_averages(self.scored)
 
     @cached_property
@@ -128,7 +148,7 @@ class MethodReport:
         """Not for unseen tissues, or for a model without its training records."""
         return bool(self.tissues) and self.metrics["tissue_mean_pcc"].notna().any()
 
-    def against_method(self, other: "MethodReport") -> verdicts.Verdict:
+    def against_method(self, other: "MethodReport") -> verdicts.Comparison:
         """On the predictions that both made."""
         theirs = other.scored[["sample", "drug", "prediction"]].rename(columns={"prediction": "theirs"})
         return verdicts.against_baseline(self.scored.merge(theirs), "theirs")
@@ -182,6 +202,14 @@ class MethodReport:
         score = "top5_precision" if ours["drugs"] > 5 else "scc_of_order"
         verdict = verdicts.against_hit_rates(self._with_groups(rows[rows["by"] == by]), self.listing, score)
         return {"ours": ours, "theirs": theirs, "score": score, "verdict": verdict}
+
+    @property
+    def best_top5(self) -> float:
+        """The share of the first five drugs that would work in a perfect ranking."""
+        works = self.scored["true_class"] == "sensitive"
+        works = works.groupby([self.scored["sample"], self.scored["drug"].map(self.study.compounds)]).any()
+        counts = works.groupby("sample").agg(["sum", "size"]).clip(upper=5)
+        return (counts["sum"] / counts["size"]).mean()
 
     @property
     def baseline_knows_tissues(self) -> bool:

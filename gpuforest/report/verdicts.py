@@ -4,16 +4,26 @@ One sample's responses to different drugs are related, and so are those of one p
 comparison is the column `group`.
 """
 
-from typing import Literal
+from typing import Literal, NamedTuple, get_args
 
 import pandas as pd
 from scipy.special import stdtrit
 
-Verdict = Literal["better", "worse", "unclear"]
+from gpuforest.study.data.metrics import mean_of_others
+
+Verdict = Literal["worse", "unclear", "better"]
 
 _LEVEL = 0.975
 _TOLERATED_GAP = 0.05  # between a probability and the share that works
 _FEWEST_TO_CONFIRM = 50
+
+
+class Comparison(NamedTuple):
+    """Of a model's squared error with that of a baseline."""
+
+    verdict: Verdict
+    gain: float  # the share of the baseline's error that the model removes, as the test weighs it
+    baseline: str
 
 
 def judge(gains: pd.Series, extra_variance: float = 0.0) -> Verdict:
@@ -22,11 +32,12 @@ def judge(gains: pd.Series, extra_variance: float = 0.0) -> Verdict:
     return "better" if gains.mean() > margin else "worse" if gains.mean() < -margin else "unclear"
 
 
-def against_baseline(scored: pd.DataFrame, baseline: str) -> Verdict:
+def against_baseline(scored: pd.DataFrame, baseline: str) -> Comparison:
     """The squared error against that of the column `baseline`. Every drug weighs the same, whatever its unit."""
-    ours, theirs = ((scored["truth"] - scored[name]) ** 2 for name in ("prediction", baseline))
-    unit = (ours + theirs).groupby(scored["drug"]).transform("mean")
-    return judge(((theirs - ours) / unit).groupby(scored["group"]).mean())
+    errors = scored[["prediction", baseline]].sub(scored["truth"], axis=0).dropna() ** 2
+    unit = errors.sum(axis=1).groupby(scored["drug"]).transform("mean")
+    ours, theirs = ((squares / unit).groupby(scored["group"]).mean() for _, squares in errors.items())
+    return Comparison(judge(theirs - ours), 1 - ours.sum() / (theirs.sum() or float("nan")), baseline)
 
 
 def falls_short(is_covered: pd.Series, groups: pd.Series, target: float, n_calibration: float) -> bool:
@@ -35,13 +46,13 @@ def falls_short(is_covered: pd.Series, groups: pd.Series, target: float, n_calib
     return judge(shares - target, len(shares) / max(n_calibration, 1)) == "worse"
 
 
-def against_averages(scored: pd.DataFrame) -> Verdict:
+def against_averages(scored: pd.DataFrame) -> Comparison:
     """Against each drug's mean in training, and its mean among the other test samples. The less kind verdict counts."""
-    everyone, own = (scored.groupby(keys)["truth"] for keys in (["drug"], ["drug", "group"]))
-    sums, sizes = (everyone.transform(what) - own.transform(what) for what in ("sum", "size"))
-    scored = scored.assign(others_mean=(sums / sizes).where(sizes > 0))
-    found = {against_baseline(scored, name) for name in ("drug_mean", "others_mean")}
-    return "worse" if "worse" in found else "unclear" if "unclear" in found else "better"
+    others = scored.groupby("drug")["truth"].transform(
+        lambda truth: mean_of_others(truth.to_numpy(), scored.loc[truth.index, "group"].to_numpy())
+    )
+    comparisons = (against_baseline(scored.assign(others_mean=others), name) for name in ("drug_mean", "others_mean"))
+    return min(comparisons, key=lambda comparison: (get_args(Verdict).index(comparison.verdict), comparison.gain))
 
 
 def against_hit_rates(sample_metrics: pd.DataFrame, kind: str, score: str) -> Verdict:

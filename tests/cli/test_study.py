@@ -54,7 +54,7 @@ def test_the_command_gives_what_the_function_gives_from_any_layout(run, screen):
 
 def test_from_fitting_to_ranking_on_another_platform(run, screen):
     (3 * screen.features[160:].iloc[:, :15] + 5).to_csv("new.csv")
-    assert run(f"{FIT} --genes-in new.csv --top-genes genes.csv --gene-rankings gsea/new").exit_code == 0
+    assert "Without tissues" in run(f"{FIT} --genes-in new.csv --top-genes genes.csv --gene-rankings gsea/new").output
     ranking = pd.read_csv("gsea/new/Alphanib.rnk", sep="\t", header=None, index_col=0)[1]
     effects = pd.read_csv("genes.csv").query("drug == 'Alphanib' and q_value < 0.05").set_index("gene")["effect"]
     assert len(ranking) == 15

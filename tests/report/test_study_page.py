@@ -81,6 +81,8 @@ def test_the_summary_admits_that_tissue_explains_everything(tmp_path):
     assert "than the tissue does? No" in summary
     assert "of 1 drug for" in summary
     assert "pick a sample's drugs" not in summary
+    assert "mark the samples that respond? Not clearly." in summary
+    assert rows_of(section_of((tmp_path / "report.html").read_text("utf-8"), "drugs"))["A"]["Significant genes"] == ""
 
 
 def test_lists_get_no_credit_for_knowing_the_tissue(tmp_path):
@@ -93,6 +95,8 @@ def test_lists_get_no_credit_for_knowing_the_tissue(tmp_path):
     summary = summary_of(study, tmp_path)
     assert "pick a sample's drugs? No" in summary
     assert re.search(r"worked most often on its tissue gives 9\d%", summary)
+    best = study.predictions.sort_values("truth").groupby("sample").head(5)
+    assert f"at best {(best['truth'] < 0.5).mean():.0%} could have" in summary
 
 
 def test_a_tissue_of_two_samples_has_no_correlation(tmp_path):
@@ -108,6 +112,8 @@ def test_the_summary_credits_real_skill(page):
     summary = text_of(section_of(page, "summary"))
     assert "than the tissue does? Yes." in summary
     assert "too narrow" not in summary
+    assert "mark the samples that respond? Yes, for 3 of 5 drugs." in summary
+    assert any(f"{gene} for {pages.QUOTES}" in summary for gene in SCREEN.biomarkers["Betamab"])
     sensitive = awkward_study().predictions.query("method == 'morgoth' and true_class == 'sensitive'")
     assert f"in {sensitive.eval('lower <= truth <= upper').mean():.0%} of those where the sample was truly" in summary
     assert "clinical decisions" in page
@@ -117,7 +123,9 @@ def test_shuffled_responses_do_not_beat_the_drug_means(tmp_path):
     study = study_of(SCREEN.responses[["Alphanib", "Betamab"]], permute="responses")
     page = page_of(study, tmp_path, method="morgoth_permuted_responses")
     assert "each drug's average? No" in text_of(section_of(page, "summary"))
-    assert "from shuffled responses? Yes." in text_of(page.partition('<template data-method="morgoth">')[2])
+    assert "mark the samples" not in section_of(page, "summary")
+    unshuffled = text_of(page.partition('<template data-method="morgoth">')[2])
+    assert all(words in unshuffled for words in ("shuffled responses? Yes.", "Perhaps, for 2 of 2", "no tissues were"))
     assert list(rows_of(section_of(page, "methods"))) == ["morgoth", "morgoth_permuted_responses"]
 
 

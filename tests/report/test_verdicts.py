@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pytest
 from scipy.stats import ttest_1samp
 
 from gpuforest.report import verdicts
@@ -25,7 +26,18 @@ def test_a_drug_in_a_large_unit_does_not_outvote_the_others():
         pd.DataFrame({"drug": name, "group": range(50), "truth": unit * noise, "prediction": unit * slope * noise})
         for name, unit, slope in [("a", 1, 0.9), ("b", 1, 0.9), ("c", 1000, -0.1)]
     ]
-    assert verdicts.against_baseline(pd.concat(drugs, ignore_index=True).assign(mean=0.0), "mean") == "better"
+    found = verdicts.against_baseline(pd.concat(drugs, ignore_index=True).assign(mean=0.0), "mean")
+    ours, theirs = np.array([0.1, 0.1, 1.1]) ** 2, np.ones(3)
+    assert found.verdict == "better"
+    assert found.gain == pytest.approx(1 - np.sum(ours / (ours + theirs)) / np.sum(theirs / (ours + theirs)))
+
+
+def test_one_badly_missed_drug_does_not_turn_the_figure_against_the_verdict():
+    truth = np.random.default_rng(0).normal(size=40)
+    rows = pd.DataFrame({"group": range(40), "truth": truth, "prediction": 0.8 * truth, "drug_mean": 0.0})
+    drugs = [*(rows.assign(drug=name) for name in "abcd"), rows[:2].assign(drug="e", prediction=30)]
+    found = verdicts.against_averages(pd.concat(drugs, ignore_index=True))
+    assert found.verdict == "better" and found.gain > 0.5
 
 
 def test_valid_intervals_rarely_fall_short_and_poor_ones_do():
@@ -43,9 +55,9 @@ def test_valid_intervals_rarely_fall_short_and_poor_ones_do():
 def test_a_model_that_beats_a_foreign_mean_but_not_your_own_is_worse():
     truth = np.random.default_rng(0).normal(size=60)
     rows = pd.DataFrame({"drug": "a", "group": range(60), "truth": truth, "drug_mean": 3.0})
-    assert verdicts.against_baseline(rows.assign(prediction=0.5 * truth + 2), "drug_mean") == "better"
-    assert verdicts.against_averages(rows.assign(prediction=0.5 * truth + 2)) == "worse"
-    assert verdicts.against_averages(rows.assign(prediction=0.5 * truth)) == "better"
+    assert verdicts.against_baseline(rows.assign(prediction=0.5 * truth + 2), "drug_mean").verdict == "better"
+    assert verdicts.against_averages(rows.assign(prediction=0.5 * truth + 2)).verdict == "worse"
+    assert verdicts.against_averages(rows.assign(prediction=0.5 * truth)).verdict == "better"
 
 
 def test_probabilities_that_are_too_sure_on_both_sides_do_not_pass():

@@ -23,7 +23,7 @@ _NUMBERS = ["effect", "q_value", "stability", "general_share"]
 EVIDENCE_COLUMNS = [*_NUMBERS, "marks"]
 _STATISTICS = [*_NUMBERS, "is_tissue_marker"]
 _KEYS = ["drug", "gene"]
-_GENES_KEPT = 50  # of each drug. The statistics of all genes would be large, and would tell the responses
+GENES_KEPT = 50  # of each drug. The statistics of all genes would be large, and would tell the responses
 _FALSE_DISCOVERY_RATE = 0.05
 _FEWEST_OTHER_COMPOUNDS = 3  # fewer say too little of a sample's general sensitivity
 _LEAST_Q = 1e-300
@@ -123,7 +123,7 @@ class GeneTests:
 
 def evidence_for(models: Iterable[DrugModel], screen: Screen, split: Split) -> Evidence:
     """On the models' most important genes."""
-    pairs = [(model.drug, gene) for model in models for gene in model.top_gene_columns(_GENES_KEPT)["gene"]]
+    pairs = [(model.drug, gene) for model in models for gene in model.top_gene_columns(GENES_KEPT)["gene"]]
     table = GeneTests(screen, split).statistics(pd.DataFrame(pairs, columns=_KEYS))
     names = {key: pd.Index(table[key], dtype=object) for key in _KEYS}
     return names | {name: _to_12_bits(table[name].to_numpy()) for name in _STATISTICS}
@@ -158,3 +158,8 @@ def with_evidence(genes: pd.DataFrame, evidence: Evidence) -> pd.DataFrame:
     }
     first = np.select(list(verdicts.values()), list(range(len(verdicts))), -1)
     return genes.assign(**numbers, marks=words_at(list(verdicts), first))
+
+
+def marks_its_drug(genes: pd.DataFrame) -> pd.Series:
+    """Which rows from `with_evidence` are significant, and not known to mark drugs in general."""
+    return genes["marks"].isin(["this drug", "this drug or all"])
