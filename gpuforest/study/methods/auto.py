@@ -221,6 +221,6 @@ def _forest_share(X: np.ndarray, out_of_bag: np.ndarray, y: np.ndarray) -> float
 METHOD = Auto(
     "auto",
     partial(RandomForestRegressor, max_features=0.5),
-    "blends a ridge regression on all genes with a forest on a few. Graphs, neighbours and silhouettes describe the "
-    "forest.",
+    "blends a weighted sum of all genes, the ridge prediction, with a forest that reads this sum and a few genes. "
+    "Graphs, neighbours and silhouettes describe the forest.",
 )
