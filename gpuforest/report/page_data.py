@@ -8,7 +8,7 @@ import pandas as pd
 
 from gpuforest.report.method_report import MethodReport
 from gpuforest.report.page import packed, render
-from gpuforest.report.words import SCORES, Units
+from gpuforest.report.words import SCORES, Units, rounded_chance
 from gpuforest.study import Study
 from gpuforest.study.model.flags import MEANINGS, SAMPLE_FLAGS
 
@@ -28,7 +28,8 @@ def page_data(study: Study, reports: dict[str, MethodReport], context: dict[str,
         "drugs": list(grid.drugs),
         "orders": study.ranked_by,
         "target": 1 - study.settings.alpha,
-        "units": {name: getattr(units, name) for name in ("name", "bracketed", "suffix", "digits", "is_share")},
+        "units": {name: getattr(units, name) for name in ("name", "bracketed", "suffix", "digits")},
+        "isShare": units.measure.is_share,
         "isLogDose": units.measure.is_log_dose,
         "labels": {name: SCORES[name].label for name in _PLOTTED_SCORES},
         "meanings": MEANINGS,
@@ -68,7 +69,7 @@ def _cells(report: MethodReport, grid: _Grid) -> dict[str, Any]:
     numbers["percentile"] = rows["percentile"].round()
     numbers["threshold"] = rows["threshold"].fillna(rows["drug"].map(report.drugs["threshold"]))
     if report.study.has_probabilities:
-        numbers["probability"] = rows["probability"].round(2)
+        numbers["probability"] = rounded_chance(rows["probability"].to_numpy())
     return {
         "numbers": {name: grid.numbers(rows, values) for name, values in numbers.items()},
         "outcomes": [None, *words.drop_duplicates().to_dict("records")],

@@ -17,10 +17,11 @@ from gpuforest.study.applying.targets import targets_of, with_targets
 from gpuforest.study.data.samples import names_and_tissues
 from gpuforest.study.data.settings import Listing, Order
 from gpuforest.study.model.cohort import Cohort
+from gpuforest.study.model.evidence import GENES_KEPT, marks_its_drug
 from gpuforest.study.model.flags import MEANINGS, SAMPLE_FLAGS, Flag, flags_in
 
 _FEWEST_ROWS = 8  # a shorter list is followed by the next best drugs
-_PRINTED_ROWS = 12  # less one for each warning
+_PRINTED_ROWS = 11  # less one for each warning
 _MOST_ROWS = 20_000  # of the whole page, which a browser must still open
 _GENES = 3
 _WARNINGS = SAMPLE_FLAGS - {Flag.MEASURED}
@@ -114,14 +115,19 @@ def write_sheets(
     ]
     context = {"panel": panel, "rule": rule, "units": Units(panel.settings.response), "meanings": MEANINGS}
     context["n_compounds"] = len({model.compound for model in panel.models.values()})
+    context["n_training"] = max(sum(model.balance.sizes) for model in panel.models.values())
     write_page("ranking.html", path, sheets=sheets, has_targets="target" in ranked, **context)
 
 
 def _genes_behind(ranked: pd.DataFrame, panel: Panel, cohort: Cohort) -> pd.Series:
-    found: dict[int, list[tuple[str, str]]] = {}
+    """For each row: its genes, with their levels and whether they are biomarkers of the drug."""
+    top = panel.top_genes(GENES_KEPT)
+    markers = set(top.loc[marks_its_drug(top), ["drug", "gene"]].itertuples(index=False, name=None))
+    found: dict[int, list[tuple[str, str, bool]]] = {}
     for drug, own in ranked.groupby("drug"):
         features = cohort.features.part(cohort.features.ids.get_indexer(own["sample"]))
-        found.update(zip(own.index, leading_genes(panel, panel.models[drug], features, _GENES), strict=True))
+        for row, genes in zip(own.index, leading_genes(panel, panel.models[drug], features, _GENES), strict=True):
+            found[row] = [(gene, level, (drug, gene) in markers) for gene, level in genes]
     return pd.Series(found, dtype=object)
 
 
@@ -137,12 +143,17 @@ def _sheet(rows: list[dict[str, Any]], sign: int) -> dict[str, Any]:
     reach = np.abs(gaps[np.isfinite(gaps)]).max(initial=0) or 1
     for row, places in zip(rows, np.sort(50 + 47 * (sign * gaps / reach).clip(-1, 1)), strict=True):
         row["places"] = places.round(1)  # in percent of the strip, with the threshold in the middle
+        row["is_measured"] = Flag.MEASURED in row["flags"]
         row["flags"] = [flag for flag in row["flags"] if flag not in general]
+    warnings = [flag for flag in flags if flag in general or flag in _WARNINGS]
+    # On paper, the further listed drugs are only named, with a mark on those without skill.
+    printed = {flag for row in rows[:_PRINTED_ROWS] for flag in row["flags"]} | set(warnings)
+    printed |= {Flag.NO_SKILL for row in rows if row["effective"] and Flag.NO_SKILL in row["flags"]}
     return {
         "rows": rows,
-        "n_printed": _PRINTED_ROWS - min(len(flags), _PRINTED_ROWS // 2),
+        "n_printed": _PRINTED_ROWS - min(len(printed), _PRINTED_ROWS // 2),
         "n_listed": len(listed),
         "n_expected": sum(listed),
-        "warnings": [flag for flag in flags if flag in general or flag in _WARNINGS],
-        "footnotes": [flag for flag in flags if flag not in general and flag not in _WARNINGS],
+        "warnings": warnings,
+        "footnotes": {flag: flag in printed for flag in flags if flag not in warnings},
     }

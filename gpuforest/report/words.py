@@ -124,9 +124,13 @@ def number(value: float, form: str = _CORRELATION) -> str:
     return format(value, f"z{form}").replace("inf", "\N{INFINITY}").replace("-", "\N{MINUS SIGN}")
 
 
+def rounded_chance(probability: Any) -> Any:
+    """To whole percent. Rounding must not make it look certain, or lift it to the 50% from which a drug is listed."""
+    return np.round(probability, 2).clip(0.01, np.where(probability < 0.5, 0.49, 0.99))
+
+
 def chance(probability: float) -> str:
-    """Rounding must not make it look certain."""
-    return number(float(np.clip(probability, 0.01, 0.99)), _SHARE)
+    return number(float(rounded_chance(probability)), _SHARE)
 
 
 def sentence(clause: str) -> str:
@@ -165,11 +169,6 @@ class Units:
         return 2 if self.measure.is_log_dose else 3
 
     @property
-    def is_share(self) -> bool:
-        """Then three decimals are enough, however small it is."""
-        return 1 in self.measure.natural_bounds
-
-    @property
     def sensitive_side(self) -> str:
         return "below" if self.measure.sign > 0 else "above"
 
@@ -178,8 +177,8 @@ class Units:
             return np.exp(responses) if self.measure.is_log_dose else responses
 
     def written(self, response: float) -> str:
-        """Without the suffix."""
-        value = round(response, 3) if self.is_share else self.value(response)
+        """Without the suffix. Three decimals are enough for a share, however small it is."""
+        value = round(response, 3) if self.measure.is_share else self.value(response)
         return number(float(f"{value:.{self.digits}g}"), ",.10g" if abs(value) < 1e10 else "g")
 
     def change(self, difference: float) -> str:

@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 
 from gpuforest.cli import app
 from gpuforest.report import ranking_page, write_ranking
+from gpuforest.report.words import chance
 from gpuforest.study import fit_panel, prioritize
 from tests.report.browser import A4, LETTER
 from tests.report.pages import QUOTES, SCREEN, SCRIPT, rows_of, section_of, text_of
@@ -54,6 +55,24 @@ def test_a_sheet_agrees_with_the_table_and_names_the_gene_and_the_target(panel, 
                 assert first == f"{'high' if answer.drug == 'Up' else 'low'} {gene}" and len(others) < 2
         assert [float(at) <= 50 for at in re.findall(r"--at: ([\d.]+)", sheet)] == list(own["prediction"] < 0)
     assert list(rows_of(section_of(page, "samples"))) == list(NEW.index)
+    bold, top = set(re.findall(r"\xa0<strong>(\w+)", page)), panel.top_genes(50)
+    assert gene in bold and bold <= set(top.loc[top["q_value"] < 0.05, "gene"])
+
+
+def test_a_measured_drug_is_not_shown_as_a_prediction(panel, tmp_path):
+    write_ranking(panel, NEW[:1], tmp_path / "ranked.html", measured=pd.DataFrame({"Up": -0.5}, NEW.index[:1]))
+    page = (tmp_path / "ranked.html").read_text("utf-8")
+    (row,) = (own for own in rows_of(page).values() if own["Drug"].startswith("Up"))
+    assert [row[name] for name in ("Chance that it works", "Interval", "Genes in its favour")] == [
+        "100%",
+        "measured",
+        "",
+    ]
+    assert "not yet measured, that of Down" in text_of(page)
+
+
+def test_rounding_neither_makes_a_drug_certain_nor_lifts_it_onto_the_list():
+    assert list(map(chance, [0.001, 0.497, 0.5, 0.736, 0.999])) == ["1%", "49%", "50%", "74%", "99%"]
 
 
 def test_slips_are_refused_and_leave_no_file(run, monkeypatch):
@@ -102,7 +121,7 @@ def test_each_sample_prints_on_one_sheet_however_long_its_list_and_names(browser
         sheets = browser.printed_sheets(**paper)
         assert [re.search(r"S\d{4}", sheet)[0] for sheet in sheets] == [own[-5:] for own in new.index]
         assert all("more listed" in sheet and "clinical decisions" in sheet for sheet in sheets)
-    assert "fitted or calibrated on this sample" in sheets[0].replace("ﬁ", "fi")
+    assert "fitted or calibrated on this sample" in sheets[0]
     with browser.laid_out_for_print(703):
         assert browser.value("all('table').every((own) => own.getBoundingClientRect().right <= 703.5)")
 

@@ -53,7 +53,7 @@ const RESPONSE_FORM = new Intl.NumberFormat("en", { maximumSignificantDigits: da
 
 /** As `Units.written` in words.py does. */
 function written(response) {
-  const value = data.units.is_share ? Number(response.toFixed(3)) : inUnits(response);
+  const value = data.isShare ? Number(response.toFixed(3)) : inUnits(response);
   return isNaN(value) ? "–" : RESPONSE_FORM.format(value).replace("-", "−");
 }
 

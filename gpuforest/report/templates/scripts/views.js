@@ -25,7 +25,6 @@ const badge = (flag) => html("span", { class: `flag ${flag}`, title: data.meanin
 const flagsOf = (own) => own.flags?.split("|").filter((flag) => data.sampleFlags.includes(flag)) ?? [];
 const textCell = (text) => html("td", { class: "text" }, text || "–");
 const numberCell = (value, text = value) => html("td", { "data-value": isNaN(value) ? "" : +value.toPrecision(4) }, text);
-const chance = (probability) => percent(Math.min(Math.max(probability, 0.01), 0.99)); // never certain by rounding
 const responseCell = (response) => numberCell(inUnits(response), written(response));
 
 function rankedRow(own, method) {
@@ -37,7 +36,7 @@ function rankedRow(own, method) {
     numberCell(own.rank),
     html("th", { class: "name" }, link),
     textCell(own.isListed ? "yes" : "no"),
-    ...("probability" in own ? [numberCell(own.probability, chance(own.probability))] : []),
+    ...("probability" in own ? [numberCell(own.probability, percent(own.probability))] : []),
     ...[own.prediction, own.lower, own.upper, own.threshold].map(responseCell),
     numberCell(own.percentile),
     textCell(own.set.replace("resistant|sensitive", "either").replaceAll("|", " or ")),
