@@ -81,9 +81,21 @@ def _wide(
     if not (ids.is_unique and drugs.is_unique):
         values = _ready_to_average(values, measure, source)
     values, limits = split_off_bounds(values, sides, drugs, source)
+    if not (ids.is_unique and drugs.is_unique):
+        keys = [np.repeat(drugs.to_numpy(), len(ids)), np.tile(ids.to_numpy(), len(drugs))]
+        values = _as_geometric_means(values.ravel(), keys, measure).reshape(values.shape)
     table = labelled(values.T, ids, drugs, source)
     table.attrs["limits"] = limits
     return table
+
+
+def _as_geometric_means(values: np.ndarray, keys: list[np.ndarray], measure: Measure) -> np.ndarray:
+    """Each plain IC50 as the geometric mean of its replicates, which is what their logarithms would give."""
+    if not measure.is_given_unlogged or (values <= 0).any():
+        return values
+    replicates, logarithms = pd.Series(values).groupby(keys), pd.Series(np.log(values)).groupby(keys)
+    least, largest = replicates.transform("min"), replicates.transform("max")
+    return np.exp(logarithms.transform("mean")).clip(least, largest).to_numpy()  # so that a bound stays one
 
 
 def _ready_to_average(values: np.ndarray, measure: Measure, source: str) -> np.ndarray:
@@ -200,6 +212,7 @@ def _read_long(
         advice = "Keep the rows of one value, or name the column 'dose' if it holds doses"
         check_replicates(grid, keys, others, advice)
         if "dose" not in points:
+            points["response"] = _as_geometric_means(values[:, 0], [samples.to_numpy(), drugs.to_numpy()], measure)
             return _pivot(points)
         curves = DoseResponses(points, grid.source)
     check_direction(curves, measure.name)

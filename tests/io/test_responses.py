@@ -127,3 +127,11 @@ def test_both_spellings_of_an_accent_are_one_sample(saved):
     assert long.T.to_dict() == {whole: {"A": 0.1, "B": 0.2}}
     assert read_features(saved(f",{apart}\nTP53,1\n"), samples=long.index).to_dict() == {"TP53": {whole: 1}}
     assert read_samples(saved(f"sample,tissue\n{apart},lung\n")).index.tolist() == [whole]
+
+
+@pytest.mark.parametrize(
+    "content", ["sample,drug,ic50\ns1,A,0.01\ns1,A,1\ns2,A,>8\ns2,A,>8\n", "sample,A\ns1,0.01\ns1,1\ns2,>8\ns2,>8\n"]
+)
+def test_replicates_of_plain_ic50s_have_their_geometric_mean(content, tmp_path):
+    (tmp_path / "r.csv").write_text(content)
+    assert read_responses(tmp_path / "r.csv", "ic50")["A"].tolist() == [pytest.approx(0.1), 8]
