@@ -87,14 +87,14 @@ class Fits(NamedTuple):
 
 def likeliest_departures(fits: Mapping[str, Fits]) -> dict[str, Departure]:
     """Each drug's priors have the shares that the other drugs give them, by expectation maximisation."""
-    evidence = np.array([own.evidence for own in fits.values()])
+    evidence = np.array([fit.evidence for fit in fits.values()])
     likelihoods, imagined = softmax(evidence, axis=(1, 2)), _IMAGINED_DRUGS / evidence[0].size
     shares = likelihoods
     for _ in range(_ROUNDS):
         shares = likelihoods * (shares.sum(axis=0) + imagined)
         shares /= shares.sum(axis=(1, 2), keepdims=True)
     of_others = shares.sum(axis=0) - shares + imagined
-    return {drug: own.averaged(prior) for (drug, own), prior in zip(fits.items(), of_others, strict=True)}
+    return {drug: fit.averaged(prior) for (drug, fit), prior in zip(fits.items(), of_others, strict=True)}
 
 
 def _fit_lines(design: Design, covariance: np.ndarray, departures: np.ndarray, worth: np.ndarray) -> Fits:

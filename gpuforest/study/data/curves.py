@@ -44,7 +44,7 @@ class DrugCurves:
 
     def means_over(self, doses: np.ndarray) -> pd.Series:
         """Each curve's mean over other doses. It runs straight between its own, and level beyond them."""
-        shares = [np.interp(np.log(doses), np.log(self.doses), own) for own in np.eye(len(self.doses))]
+        shares = [np.interp(np.log(doses), np.log(self.doses), unit) for unit in np.eye(len(self.doses))]
         return (self.values * (shares @ dose_shares(doses))).sum(axis=1)
 
 

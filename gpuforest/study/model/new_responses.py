@@ -55,14 +55,12 @@ class NewResponses:
         self.panel, self.responses, self.curves = panel, responses, curves
         self.match: SampleMatch = replace(match_samples(cohort.to_frame(), responses), warnings=warnings)
         # Case does not matter, unless the model has a drug of that very name.
-        names = {name.casefold(): name for name in responses if name not in panel.models} | {
-            own: own for own in responses
-        }
-        self.columns = {
-            drug: names[found[0]]
-            for drug, model in panel.models.items()
-            if (found := [own for name in (drug, model.compound) for own in (name, name.casefold()) if own in names])
-        }
+        folded = {name.casefold(): name for name in responses if name not in panel.models}
+        self.columns: dict[str, str] = {}
+        for drug, model in panel.models.items():
+            names = (name if name in responses else folded.get(name.casefold()) for name in (drug, model.compound))
+            if column := next(filter(None, names), None):
+                self.columns[drug] = column
         if not self.columns:
             raise has_none_of(responses, "the model's drugs", panel.models)
         if measure.is_share_alive:
