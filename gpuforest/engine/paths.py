@@ -6,15 +6,31 @@ from scipy import sparse
 from gpuforest.engine.trees import node_of_leaf, parent_of_node
 from gpuforest.kernels.layout import Trees
 
+_PATHS_AT_ONCE = 2**13  # they stay in the cache
+
 
 def path_matrix(trees: Trees, leaves: np.ndarray) -> sparse.csr_matrix:
     """(rows, nodes of all trees): 1 where the row passes the node. `leaves` is (rows, trees)."""
-    parents = parent_of_node(trees)
-    nodes, rows = node_of_leaf(trees)[leaves].ravel(), np.repeat(np.arange(len(leaves)), leaves.shape[1])
-    levels = []
-    while len(nodes):
-        levels.append((rows, nodes))
-        nodes = parents[nodes]
-        rows, nodes = rows[nodes >= 0], nodes[nodes >= 0]
-    rows, nodes = (np.concatenate(parts) for parts in zip(*levels, strict=True))
-    return sparse.csr_matrix((np.ones(len(rows), np.int64), (rows, nodes)), shape=(len(leaves), len(parents)))
+    parents, nodes = parent_of_node(trees), node_of_leaf(trees)[leaves].ravel()
+    ends = np.r_[0, np.cumsum(_path_lengths(trees)[nodes])]
+    columns = np.empty(ends[-1], np.int32 if max(ends[-1], len(parents)) < 2**31 else np.int64)
+    for start in range(0, len(nodes), _PATHS_AT_ONCE):
+        current, places = nodes[start:][:_PATHS_AT_ONCE], ends[start + 1 :][:_PATHS_AT_ONCE]
+        while len(current):  # each path is written backwards, from its leaf
+            places = places - 1
+            columns[places], current = current, parents[current]
+            if (has_ended := current < 0).any():
+                current, places = current[~has_ended], places[~has_ended]
+    parts = np.ones(len(columns), np.int64), columns, ends[:: leaves.shape[1]]
+    return sparse.csr_matrix(parts, shape=(len(leaves), len(parents)))
+
+
+def _path_lengths(trees: Trees) -> np.ndarray:
+    """For each node, how many nodes lead to it, itself included."""
+    lengths, roots = np.zeros(len(trees.left), np.int64), trees.first_node[:-1]
+    level, length = roots, 1
+    while len(level):
+        lengths[level], is_split = length, trees.left[level] >= 0
+        left = roots[is_split] + trees.left[level[is_split]]
+        level, roots, length = np.r_[left, left + 1], np.tile(roots[is_split], 2), length + 1
+    return lengths

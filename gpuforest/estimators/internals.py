@@ -73,12 +73,11 @@ def predict_with_vote(estimator: Any, X: np.ndarray) -> tuple[np.ndarray, np.nda
 
 def predict_out_of_bag(estimator: BaseForest, X_train: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Each training row's first response, by the trees that drew no row of its group; NaN if there are none."""
-    in_bag, (labels, group) = in_bag_rows(estimator._forest), np.unique(groups, return_inverse=True)
-    if len(labels) < len(groups):
-        trees, rows = np.nonzero(in_bag)
-        drawn = np.zeros((len(in_bag), len(labels)), bool)
-        drawn[trees, group[rows]] = True
-        in_bag = drawn[:, group]
+    in_bag, order = in_bag_rows(estimator._forest), np.argsort(groups, kind="stable")
+    _, starts, sizes = np.unique(groups[order], return_index=True, return_counts=True)
+    for size in np.unique(sizes[sizes > 1]):
+        rows = order[starts[sizes == size, None] + np.arange(size)]
+        in_bag[:, rows] = in_bag[:, rows].any(axis=2, keepdims=True)
     forest = estimator._forest.with_trees(estimator._forest.trees)  # so that what one reading derives is not kept
     return replace(estimator._reader(), forest=forest, in_bag=in_bag).means(X_train)[:, 0]
 

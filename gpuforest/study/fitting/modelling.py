@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -49,10 +49,15 @@ def fit_models(context: Context, tasks: list[Task]) -> list[list[DrugModel]]:
         for number, (rest, fold) in enumerate(training.folds() if method.is_cross_fitted else ()):
             read = partial(_estimate_fold, number, fold, method.settings.alpha)
             requests[-1].append(Request(method, Trial(rest, chosen), read))
-    results = iter(fit_trials(context, [request for task_requests in requests for request in task_requests]))
+    # Fold by fold, so that what its drugs share stays in the processor's cache.
+    places = sorted((turn, number) for number, turns in enumerate(requests) for turn in range(len(turns)))
+    results: list[list[Any]] = [[] for _ in tasks]
+    answers = fit_trials(context, [requests[number][turn] for turn, number in places])
+    for (_, number), result in zip(places, answers, strict=True):
+        results[number].append(result)
     fitted = [
-        _Fitted(task, training, score, next(results), [next(results) for _ in task_requests[1:]])
-        for task, training, score, task_requests in zip(tasks, trainings, scores, requests, strict=True)
+        _Fitted(task, training, score, plan, folds)
+        for task, training, score, (plan, *folds) in zip(tasks, trainings, scores, results, strict=True)
     ]
     return map_on_host(partial(_calibrate, context.screen), fitted, context.device, context.n_jobs)
 
@@ -132,15 +137,17 @@ def _joined(folds: FoldEstimates) -> tuple[np.ndarray, Estimates]:
 def _trends(predictor: Predictor, features: Features, rows: np.ndarray, y: np.ndarray) -> np.ndarray:
     """1 for each used gene that rises with sensitivity, and -1 for one that falls. A gap counts as the gene's mean."""
 
-    def filled() -> np.ndarray:
-        is_missing = np.isnan(table := features.values())
-        means = np.nansum(table, axis=0) / (~is_missing).sum(axis=0).clip(1) if is_missing.any() else None
-        return table if means is None else np.where(is_missing, means, table)
+    def fill_gaps() -> tuple[np.ndarray, np.ndarray]:
+        gappy = np.flatnonzero(features.gaps(features.genes)[1].any(axis=0))
+        is_missing = np.isnan(table := features.values().take(gappy, axis=1))
+        np.copyto(table, np.nansum(table, axis=0) / (~is_missing).sum(axis=0).clip(1), where=is_missing)
+        return gappy, table
 
     weights, shares, columns = np.zeros(len(features)), predictor.importances(), features.columns_of(predictor.genes)
     weights[rows] = (y.mean() - y) / (np.ptp(y) or 1)
-    table = features.shared("filled", None, filled)
-    return (np.sign((weights @ table)[columns]) * (shares is not None and shares > 0)).astype(np.int8)
+    sums, (gappy, filled) = weights @ features.values(), features.shared("filled", None, fill_gaps)
+    sums[gappy] = weights @ filled
+    return (np.sign(sums[columns]) * (shares is not None and shares > 0)).astype(np.int8)
 
 
 def _missing_limit(predictor: Predictor, features: Features, rows: np.ndarray) -> float:

@@ -5,6 +5,7 @@ sample on which the drug was not measured: a free column that is 1 for it alone 
 """
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -85,6 +86,7 @@ class _Search:
         self.y[self.measured] = (y - self.mean) / self.unit
         self.projected = np.vstack([self.basis.project(self.y), self.basis.project_rows(self.gaps)])
         self.projected_genes: dict[int, np.ndarray] = {}
+        self.unmarked: dict[int, _Fit] = {}  # by step: new markers send the search over the same ones again
 
         order = np.argsort(problem.patients, kind="stable")
         _, starts, sizes = np.unique(problem.patients[order], return_index=True, return_counts=True)
@@ -110,21 +112,24 @@ class _Search:
                 return
 
     def _at(self, step: int, markers: list[int]) -> _Fit:
+        fit = self.unmarked.get(step) or self._without_markers(step)
+        self.unmarked = {near: kept for near, kept in self.unmarked.items() if abs(near - step) <= 2} | {step: fit}
+        return reduce(self._freeing, markers, fit)
+
+    def _without_markers(self, step: int) -> _Fit:
         penalty = self._penalty(step)
         residuals, removed = np.vsplit(-self.basis.fitted(self.projected, penalty), [1])
         removed[np.arange(len(self.gaps)), self.gaps] += 1
         if len(removed):
             removed = np.linalg.inv(np.linalg.cholesky(removed[:, self.gaps])) @ removed
-        if self.groups[-1].shape[1] == 1:
-            losses = [np.einsum("gi,gi->i", removed, removed)[self.groups[0], None]]
-        else:
-            losses = [vectors @ vectors.mT for vectors in (removed.T[groups] for groups in self.groups)]
+        squares = np.einsum("gi,gi->i", removed, removed)
+        losses = [
+            squares[groups, None] if groups.shape[1] == 1 else (rows := removed.T[groups]) @ rows.mT
+            for groups in self.groups
+        ]
         blocks = [self.basis.blocks(groups, penalty) - lost for groups, lost in zip(self.groups, losses, strict=True)]
         residuals = self.y + residuals[0] - (removed @ self.y) @ removed
-        fit = self._scored(_Fit(step, [], removed, removed[:0], residuals, blocks))
-        for gene in markers:
-            fit = self._freeing(fit, gene)
-        return fit
+        return self._scored(_Fit(step, [], removed, removed[:0], residuals, blocks))
 
     def _scored(self, fit: _Fit) -> _Fit:
         fit = fit._replace(errors=np.zeros(len(self.y)))
