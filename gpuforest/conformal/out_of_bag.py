@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
+from sklearn.utils import gen_batches
 
 from gpuforest.conformal.calibration import conformal_cutoff, error_rate, minimum_calibration_size, warn_too_few_rows
 from gpuforest.conformal.glossary import documented
@@ -16,7 +17,7 @@ from gpuforest.estimators.bases.response_forest import ResponseForest
 from gpuforest.estimators.checks.training_rows import are_training_rows
 from gpuforest.estimators.options import Floats
 
-_BLOCK_CELLS = 2**22
+_BLOCK_CELLS, _CACHED_CELLS = 2**22, 2**14
 
 
 @documented
@@ -104,9 +105,10 @@ class OutOfBagRegressor:
             raise NotFittedError("This OutOfBagRegressor is not calibrated. Call calibrate first.")
         blocks = []
         for _, values in self._by_tree(internals.checked_features(self.forest, X)):
-            without = self._shares @ values.T  # (training rows, rows): what the forest predicts without each
-            ends = (conformal_cutoff(move_up(side * without, self.errors_[:, None]), self.alpha) for side in (-1, 1))
-            blocks.append(np.column_stack(list(ends)) * [-1, 1])
+            predicted = values @ self._shares.T  # (rows, training rows): what the forest predicts without each
+            for rows in gen_batches(len(predicted), max(1, _CACHED_CELLS // len(self.errors_))):
+                ends = (move_up(side * predicted[rows], self.errors_).T for side in (-1, 1))
+                blocks.append(np.column_stack([conformal_cutoff(end, self.alpha) for end in ends]) * [-1, 1])
         return like(np.concatenate(blocks), X)
 
     def _by_tree(self, X: Any) -> Iterator[tuple[slice, np.ndarray]]:

@@ -49,18 +49,25 @@ def jackknife(reader: Reader, X: Any, n_outputs: int) -> Jackknife:
     noise_factor = (forest.n_trees / is_out_of_bag.sum(axis=1) - 1).sum()
     unit = np.ldexp(1.0, binary_exponent(forest.trees.leaf_value[:, :n_outputs], axis=0))
 
+    voting = None if reader.voting is None or reader.voting.rule == "uniform" else reader.voting
     leaf_value = forest.trees_on(device).leaf_value
     wanted = max(len(is_out_of_bag), forest.n_trees) * max(forest.n_trees, X.shape[0] * leaf_value.shape[1])
     cells = reader.cells_at_once(wanted, _BLOCK_CELLS[device.name])
     n_left_out = max(1, min(len(is_out_of_bag), _MOST_LEFT_OUT, cells // forest.n_trees))
     n_rows = max(1, cells // (max(n_left_out, forest.n_trees) * leaf_value.shape[1]))
-    on_device = xp.asarray(is_out_of_bag)
+    on_device, n_answers = xp.asarray(is_out_of_bag), X.shape[0] * n_outputs
+    # Without a vote, the sum over training rows is a quadratic form in the trees, which many answers can share.
+    is_form_cheaper = forest.n_trees * (len(is_out_of_bag) + n_answers) < len(is_out_of_bag) * n_answers
+    form = xp.asarray(_quadratic_form(is_out_of_bag)) if is_form_cheaper and voting is None else None
     variance, noise = np.zeros((2, X.shape[0], n_outputs))
     for start in range(0, X.shape[0], n_rows):
         rows = slice(start, start + n_rows)
         reached = leaf_value[reader.leaves(X[rows]).T]
-        rule = _rule_of(reader, reached, rows)
+        rule = None if voting is None else _rule_of(voting, reader, reached, rows)
         gaps, noise[rows] = _gaps_from_mean(reached[..., :n_outputs] / xp.asarray(unit), rule, xp)
+        if form is not None:
+            variance[rows] = to_host((_sums(form, gaps) * gaps).sum(axis=0)).clip(0)
+            continue
         for first in range(0, len(is_out_of_bag), n_left_out):
             shifts = _means_of_subsets(on_device[first : first + n_left_out].astype(np.float64), gaps, rule, xp)
             variance[rows] += to_host((shifts * shifts).sum(axis=0))
@@ -71,10 +78,19 @@ def jackknife(reader: Reader, X: Any, n_outputs: int) -> Jackknife:
     )
 
 
-def _rule_of(reader: Reader, reached: Array, rows: slice) -> _Rule | None:
-    voting, xp = reader.voting, reader.device.xp
-    if voting is None or voting.rule == "uniform":
-        return None
+def _quadratic_form(is_out_of_bag: np.ndarray) -> np.ndarray:
+    """(trees, trees), for values that add up to 0 over the trees."""
+    n_trees = is_out_of_bag.shape[1]
+    form = np.zeros((n_trees, n_trees))
+    for start in range(0, len(is_out_of_bag), _MOST_LEFT_OUT):
+        subsets = is_out_of_bag[start : start + _MOST_LEFT_OUT]
+        shares = subsets / subsets.sum(axis=1, keepdims=True) - 1 / n_trees
+        form += shares.T @ shares
+    return form
+
+
+def _rule_of(voting: Voting, reader: Reader, reached: Array, rows: slice) -> _Rule:
+    xp = reader.device.xp
     shares = xp.ascontiguousarray(reached[..., voting.first_column :])
     by_leaf = shares.reshape(-1, shares.shape[2])
     ballots, support = (class_support(by_leaf, rule, xp).reshape(shares.shape) for rule in (voting.ballot, voting.rule))
