@@ -4,14 +4,14 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from sklearn.metrics import pairwise_distances_chunked
+from scipy.spatial.distance import cdist
 from sklearn.utils import check_array, check_scalar, gen_batches
 
 from gpuforest.pharma.glossary import documented
 from gpuforest.pharma.selector import Selector
 
 _BLOCK_CELLS = 2**17  # stays in cache
-_DISTANCE_MEBIBYTES = 32
+_ROWS_AT_ONCE = 64
 
 
 @documented
@@ -88,14 +88,25 @@ def _range_scaled(values: np.ndarray) -> np.ndarray:
 
 
 def _neighbours(X: np.ndarray, count: int) -> np.ndarray:
-    """(rows, count): each row's nearest other rows."""
+    """(rows, count): each row's nearest other rows. A distance is worked out once, for both of its rows."""
+    least, nearest = np.full((len(X), count), np.inf), np.zeros((len(X), count), int)
 
-    def nearest(distances: np.ndarray, start: int) -> np.ndarray:
-        np.fill_diagonal(distances[:, start:], np.inf)
-        return np.argsort(distances, kind="stable")[:, :count].copy()
+    def offer(rows: slice, distances: np.ndarray, first: int) -> None:
+        """The rows from `first` on, which come after all that were offered before."""
+        is_any_nearer = distances.min(axis=1) < least[rows, -1]
+        changed = rows.start + np.flatnonzero(is_any_nearer)
+        distances = np.hstack([least[changed], distances[is_any_nearer]])
+        order = np.argsort(distances, kind="stable")[:, :count]
+        earlier = np.take_along_axis(nearest[changed], order.clip(max=count - 1), 1)
+        nearest[changed] = np.where(order < count, earlier, first + order - count)
+        least[changed] = np.take_along_axis(distances, order, 1)
 
-    blocks = pairwise_distances_chunked(X, reduce_func=nearest, metric="manhattan", working_memory=_DISTANCE_MEBIBYTES)
-    return np.vstack(list(blocks))
+    for rows in gen_batches(len(X), _ROWS_AT_ONCE):
+        distances = cdist(X[rows.start :], X[rows], "cityblock")
+        np.fill_diagonal(distances, np.inf)
+        offer(rows, distances.T, rows.start)
+        offer(slice(rows.stop, None), distances[rows.stop - rows.start :], rows.start)
+    return nearest
 
 
 def _shares(weights: np.ndarray) -> np.ndarray:

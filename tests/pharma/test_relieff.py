@@ -20,7 +20,7 @@ def reference_scores(X, y, n_neighbors):
 @pytest.mark.parametrize("n_neighbors", [1, 10, 100])
 @pytest.mark.parametrize("ties", [False, True])
 def test_matches_the_reference_in_small_blocks(n_neighbors, ties, monkeypatch):
-    monkeypatch.setattr(relieff, "_DISTANCE_MEBIBYTES", 0.005)
+    monkeypatch.setattr(relieff, "_ROWS_AT_ONCE", 7)
     monkeypatch.setattr(relieff, "_BLOCK_CELLS", 500)
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(60, 7)) * np.logspace(-3, 3, 7), rng.normal(size=60)
