@@ -69,7 +69,7 @@ class Grid(ABC):
         columns = list(self.named_columns if columns is None else columns)
         names = [self.names[column] for column in columns]
         unique_labels(pd.Index(list(filter(None, names))), "column name", self.source)
-        table = pd.DataFrame({name: cells.to_pandas() for name, cells in zip(names, self.cells(columns), strict=True)})
+        table = pa.table(dict(zip(names, self.cells(columns), strict=True))).to_pandas()
         table.index = self.lines
         table.attrs.update(source=self.source, separator=self.separator)
         return table

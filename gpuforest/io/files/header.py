@@ -36,7 +36,7 @@ def find_layout(text: Text) -> Layout:
     headers = head[first:stop]
     is_comment[: start + stop] = False
     notes = _find_notes(text, np.flatnonzero(is_comment), start + stop, width)
-    body = text.take(np.setdiff1d(np.arange(start + stop, len(text)), notes))
+    body = text.take(np.setdiff1d(np.arange(start + stop, len(text)), notes, assume_unique=True))
     if not len(body):
         raise TableError(f"{text.source} has no samples. It needs a header, then a row for each.")
 

@@ -18,10 +18,12 @@ _SKILL_LEVEL = 0.025  # the chance that predictions without skill pass for skill
 
 def pcc(truth: np.ndarray, predicted: np.ndarray) -> float:
     """Pearson's correlation; NaN if either side is constant."""
-    if len(truth) < 2 or not (np.ptp(truth) > 0 and np.ptp(predicted) > 0):
+    spans = [values.max() - values.min() if len(values) else 0 for values in (truth, predicted)]
+    if not (spans[0] > 0 and spans[1] > 0):
         return np.nan
-    first, second = ((values - values.mean()) / np.ptp(values) for values in (truth, predicted))
-    return float(np.clip(np.sum(first * second) / np.sqrt(np.sum(first**2) * np.sum(second**2)), -1, 1))
+    first, second = (truth - mean(truth)) / spans[0], (predicted - mean(predicted)) / spans[1]
+    correlation = float((first * second).sum() / np.sqrt((first * first).sum() * (second * second).sum()))
+    return min(max(correlation, -1.0), 1.0)
 
 
 def scc(truth: np.ndarray, predicted: np.ndarray) -> float:
@@ -32,7 +34,7 @@ def scc(truth: np.ndarray, predicted: np.ndarray) -> float:
 def count_below(values: np.ndarray, others: np.ndarray) -> np.ndarray:
     """How many of `others` lie below each value. Ties count half."""
     ordered = np.sort(others)
-    return (np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")) / 2
+    return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")) / 2
 
 
 def mcc(truth: np.ndarray, predicted: np.ndarray) -> float:
@@ -155,7 +157,7 @@ def standard_deviation(values: np.ndarray) -> float:
 
 
 def mean(values: np.ndarray) -> float:
-    return float(np.mean(values)) if len(values) else np.nan
+    return float(values.sum()) / len(values) if len(values) else np.nan
 
 
 def median(values: np.ndarray) -> float:
