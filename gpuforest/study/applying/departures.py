@@ -9,6 +9,7 @@ from itertools import product
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import linalg
 from scipy.special import softmax
 
 # Prior variances, as multiples of the noise's. Arrays have an axis for the genes' prior, and then one for the line's.
@@ -43,7 +44,7 @@ class Design(NamedTuple):
     def to_held_out_errors(self) -> np.ndarray:
         """The matrix that turns departures into each one's error without its patient, under the widest prior."""
         kernel = self.terms * _LINE_PRIORS[-1] @ self.terms.T + _GENE_PRIORS[-1] * self.products
-        matrix = np.linalg.inv(kernel + self.noise)
+        matrix = _inverted(kernel + self.noise)[0]
         for rows in self.groups():
             matrix[rows] = np.linalg.solve(matrix[rows[:, :, None], rows[:, None, :]], matrix[rows])
         return matrix
@@ -99,14 +100,14 @@ def likeliest_departures(fits: Mapping[str, Fits]) -> dict[str, Departure]:
 
 def _fit_lines(design: Design, covariance: np.ndarray, departures: np.ndarray, worth: np.ndarray) -> Fits:
     """Under each of the line's priors, which only change the inverse of `covariance` by a term of rank two."""
-    inverse, priors = np.linalg.inv(covariance), _LINE_PRIORS[:, :, None] * np.eye(2)
+    (inverse, volume), priors = _inverted(covariance), _LINE_PRIORS[:, :, None] * np.eye(2)
     pulls = inverse @ design.terms
     gains = np.eye(2) + priors @ (design.terms.T @ pulls)
     doubts = np.linalg.solve(gains, priors)  # the covariances of the line's coefficients
     gaps = departures - _LINE_MEANS @ design.terms.T
     steps = (doubts @ (gaps @ pulls)[..., None])[..., 0]
     weights, lines = gaps @ inverse - steps @ pulls.T, _LINE_MEANS + steps
-    squares, volumes = (weights * gaps).sum(axis=1), np.linalg.slogdet(covariance)[1] + np.linalg.slogdet(gains)[1]
+    squares, volumes = (weights * gaps).sum(axis=1), volume + np.linalg.slogdet(gains)[1]
 
     held_out, held_out_evidence = np.empty_like(weights), np.empty_like(weights)
     for rows in design.groups():
@@ -119,6 +120,13 @@ def _fit_lines(design: Design, covariance: np.ndarray, departures: np.ndarray, w
             worth.sum() - worth[rows].sum(axis=1),
         )[..., None]
     return Fits(_evidence(squares, volumes, worth.sum()), lines, weights, held_out, held_out_evidence)
+
+
+def _inverted(covariance: np.ndarray) -> tuple[np.ndarray, float]:
+    """Its inverse and the logarithm of its determinant. Cholesky's factor gives both in a third of the usual time."""
+    factor = linalg.cholesky(covariance, check_finite=False)
+    upper = linalg.lapack.dpotri(factor)[0]
+    return upper.T + np.triu(upper, 1), 2 * float(np.log(factor.diagonal()).sum())
 
 
 def _evidence(squares: np.ndarray, volumes: np.ndarray, count: np.ndarray) -> np.ndarray:

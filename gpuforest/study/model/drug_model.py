@@ -14,6 +14,7 @@ from gpuforest.study.data.features import Features
 from gpuforest.study.data.limits import Limits
 from gpuforest.study.data.samples import tissues_of
 from gpuforest.study.data.settings import Settings
+from gpuforest.study.methods.ridge.fitting import largest
 from gpuforest.study.methods.shared.predictors import Estimates, Predictor
 from gpuforest.study.model.answers import PLAIN_IC50S, WITHHELD, Answers
 from gpuforest.study.model.calibration import Calibrated, Calibration, Update
@@ -162,7 +163,7 @@ class DrugModel:
     def top_gene_columns(self, count: int) -> dict[str, np.ndarray]:
         shares = self.predictor.importances()
         shares = np.zeros(len(self.trends)) if shares is None else shares
-        top = np.argsort(-shares, kind="stable")[: min(count, np.sum(shares > 0))]
+        top = largest(shares, count)[: np.sum(shares > 0)]
         words = np.array(["", "sensitivity", "resistance"], dtype=object)[self.trends[top]]
         return {"gene": self.predictor.genes[top].to_numpy(object), "importance": shares[top], "direction": words}
 
