@@ -102,6 +102,11 @@ class MethodReport:
         return next((what for what in PERMUTATIONS if self.method.endswith(f"_permuted_{what}")), None)
 
     @property
+    def uses_measurements(self) -> bool:
+        """Whether the predictions drew on the test samples' own responses to other drugs."""
+        return "from_measured" in self.scored and bool(self.scored["from_measured"].any())
+
+    @property
     def split(self) -> str:
         split = self.study.record["settings"]["split"]
         return split if split in (*SPLITS, "outside") else "given"

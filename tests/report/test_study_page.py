@@ -190,3 +190,11 @@ def test_out_of_bag_calibration_promises_nothing_and_counts_no_sample_twice(tmp_
     crossed, split = (text_of(section_of(page_of(study, tmp_path), "run")) for study in studies)
     assert "were calibrated on" not in crossed and "does not guarantee" in crossed
     assert re.search(r"calibrated on \d+ more", split) and "does not guarantee" not in split
+
+
+def test_the_genes_get_no_credit_for_what_measurements_add(tmp_path):
+    responses = SCREEN.responses[["Alphanib", "Betamab"]].assign(Twin=SCREEN.responses["Alphanib"] + 0.01)
+    panel = fit_panel(SCREEN.features[:250], responses, measure="viability", threshold=0.5, trees=5)
+    study = evaluate(panel, SCREEN.features[250:], responses, measured=responses[["Twin"]][250:], same_screen=True)
+    summary = summary_of(study, tmp_path)
+    assert "given their measured responses" in summary and "Do the genes and measurements help" in summary
