@@ -22,12 +22,12 @@ def _show_coverage(curves: pd.DataFrame, summaries: pd.DataFrame, points: pd.Dat
     print(f"({by_drug.min():.1%} to {by_drug.max():.1%} by drug)")
     print(f"Mean width: {(both['upper'] - both['lower']).mean():.0f} points of activity")
     measured = -points.pivot(index=_PAIR, columns="dose", values="response").loc[is_held.index] / 100
-    truth, found = ic(measured.columns, measured), summaries.set_index(_PAIR).loc[is_held.index]
-    is_outside = (np.nan_to_num(truth, nan=np.inf) > found["ic50_upper"]) | (truth < found["ic50_lower"])
+    truth, predicted = ic(measured.columns, measured), summaries.set_index(_PAIR).loc[is_held.index]
+    is_outside = (np.nan_to_num(truth, nan=np.inf) > predicted["ic50_upper"]) | (truth < predicted["ic50_lower"])
     print(f"Measured IC50s in their interval: {1 - is_outside.mean():.1%}")
-    is_bound = found["ic50_bound"] == "at_least"
+    is_bound = predicted["ic50_bound"] == "at_least"
     print(f"IC50s above the doses: {is_bound.mean():.1%}, of which {np.isnan(truth[is_bound]).mean():.1%} truly are")
-    errors = np.abs(np.log(found["ic50"] / truth)[found["ic50_bound"] == ""])
+    errors = np.abs(np.log(predicted["ic50"] / truth)[predicted["ic50_bound"] == ""])
     print(f"Where both curves reach it, the median error is {np.exp(errors.median()):.1f}-fold")
 
 

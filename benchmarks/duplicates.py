@@ -34,11 +34,11 @@ def trials(lines: pd.DataFrame) -> dict[str, float]:
         "1.2 x + 1": 1.2 * lines + 1,
         "another batch": lines + noise[0],
     }
-    found = {"lines": len(lines), "groups": float(len(duplicates(lines)))}
+    results = {"lines": len(lines), "groups": float(len(duplicates(lines)))}
     for name, copy in copies.items():
         groups = duplicates(pd.concat([lines, copy.add_suffix(" again", axis=0)]))
-        found[name] = sum(f"{line} again" in group for group in groups for line in group) / len(lines)
-    return found
+        results[name] = sum(f"{line} again" in group for group in groups for line in group) / len(lines)
+    return results
 
 
 def cost(n_samples: int, n_genes: int) -> str:

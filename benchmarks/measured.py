@@ -41,36 +41,38 @@ def scores(answers: pd.DataFrame, truth: pd.DataFrame, usual: pd.DataFrame | Non
     rows = rows.assign(usual=np.nan if usual is None else usual["prediction"])
     rows = rows[rows["truth"].notna() & ~rows["flags"].str.contains("measured")]
     true, new, old = (
-        rows.pivot(index="sample", columns="drug", values=own) for own in ("truth", "prediction", "usual")
+        rows.pivot(index="sample", columns="drug", values=column) for column in ("truth", "prediction", "usual")
     )
     works = (rows["truth"] < rows["threshold"]).to_numpy()
-    found = {
+    figures = {
         "pcc": new.corrwith(true).mean(),
         "r2": (1 - ((new - true) ** 2).mean() / true.var(ddof=0)).mean(),
         "worst_bias": np.exp((new - true).mean().abs().max()),
         "coverage": rows["truth"].between(rows["lower"], rows["upper"]).mean(),
-        "set_coverage": np.where(works, *(rows["set"].str.contains(own) for own in ("sensitive", "resistant"))).mean(),
+        "set_coverage": np.where(
+            works, *(rows["set"].str.contains(word) for word in ("sensitive", "resistant"))
+        ).mean(),
         "width": (rows["upper"] - rows["lower"]).mean(),
         "calibration_error": calibration_error(works, rows["probability"].to_numpy()),
     }
     if usual is None:
-        return found
+        return figures
 
     def specific(table: pd.DataFrame) -> pd.DataFrame:
         centred = table - true.mean()
         return centred.sub(centred.mean(axis=1), axis=0)
 
     gains = {
-        "gain": found["pcc"] - old.corrwith(true).mean(),
+        "gain": figures["pcc"] - old.corrwith(true).mean(),
         "drug_specific_gain": (specific(new).corrwith(specific(true)) - specific(old).corrwith(specific(true))).mean(),
     }
-    return gains | {name: own for name, own in found.items() if name not in ("r2", "worst_bias")}
+    return gains | {name: value for name, value in figures.items() if name not in ("r2", "worst_bias")}
 
 
 def one_by_one(panel: Panel, features: pd.DataFrame, measured: pd.DataFrame) -> pd.DataFrame:
     """Tables of nine samples give each the answer that it would get alone."""
     parts = [features[start : start + 9] for start in range(0, len(features), 9)]
-    return pd.concat([panel.predict(own, measured=measured.reindex(own.index)) for own in parts], ignore_index=True)
+    return pd.concat([panel.predict(part, measured=measured.reindex(part.index)) for part in parts], ignore_index=True)
 
 
 def with_measured(panel: Panel, features: pd.DataFrame, gdsc2: pd.DataFrame, gdsc1: pd.DataFrame) -> Iterator[Record]:
@@ -106,15 +108,15 @@ def trusted(panel: Panel, features: pd.DataFrame, gdsc2: pd.DataFrame, gdsc1: pd
 
 def recalibrated(panel: Panel, features: pd.DataFrame, gdsc2: pd.DataFrame, gdsc1: pd.DataFrame) -> Iterator[Record]:
     features = features[features.index.isin(gdsc1.index)]
-    own = features.sample(_OWN_LINES, random_state=0)
-    rest, ours = features.drop(own.index), recalibrate(panel, own, gdsc1)
-    alone = fit_panel(own, gdsc1, measure="ln_ic50")
+    known = features.sample(_OWN_LINES, random_state=0)
+    rest, ours = features.drop(known.index), recalibrate(panel, known, gdsc1)
+    alone = fit_panel(known, gdsc1, measure="ln_ic50")
     for name, model in {"unadapted": panel, "the own lines alone": alone, "recalibrated": ours}.items():
         yield {"model": name} | scores(model.predict(rest), gdsc1)
     for count in 3, 10:
         answers = ours.predict(rest, measured=gdsc1[suggest(ours, count)["drug"]].loc[rest.index])
         yield {"model": f"recalibrated, {count} measured"} | scores(answers, gdsc1)
-    for name, model in {"unadapted": panel, "recalibrated": recalibrate(panel, own, gdsc2[gdsc1.columns])}.items():
+    for name, model in {"unadapted": panel, "recalibrated": recalibrate(panel, known, gdsc2[gdsc1.columns])}.items():
         yield {"model": f"on GDSC2 itself, {name}"} | scores(model.predict(rest), gdsc2[gdsc1.columns])
 
 
@@ -163,7 +165,7 @@ def main() -> None:
     )
     features = features[features.index.isin(gdsc2.index)]
     gdsc1 = gdsc1.loc[:, gdsc1.columns.isin(gdsc2.columns) & (gdsc1.count() >= _FEWEST_SHARED)]
-    found: dict[str, list[Record]] = {name: [] for name in options.only}
+    records_of: dict[str, list[Record]] = {name: [] for name in options.only}
     for fold, (train, test) in enumerate(list(KFold(5, shuffle=True, random_state=0).split(features))[: options.folds]):
         path = options.models and options.models / f"{fold}.gpf"
         if path and path.exists():
@@ -178,10 +180,10 @@ def main() -> None:
             "recalibrate": recalibrated(panel, features.iloc[test], gdsc2, gdsc1),
             "times": times(panel, features.iloc[test], gdsc2) if fold == 0 else (),
         }
-        for name, records in found.items():
+        for name, records in records_of.items():
             records.extend(runs[name])
     print(f"{len(gdsc2.columns)} drugs, of which GDSC1 has {len(gdsc1.columns)}.")
-    for name, records in found.items():
+    for name, records in records_of.items():
         print(f"\n## {name}\n\n{pd.DataFrame(records).groupby(_PARTS[name], sort=False).mean().round(3).to_string()}")
 
 

@@ -78,7 +78,7 @@ def _targets(given: argparse.Namespace, features: Path, responses: Path, folder:
     print(f"study takes {study.seconds / ours[0].seconds:.2f} times as long as fit")
     if given.release:
         theirs = fit_and_predict("release", given.release.resolve(), 1)
-        shares = (own.seconds / other.seconds for own, other in zip(ours, theirs, strict=True))
+        shares = (cost.seconds / other.seconds for cost, other in zip(ours, theirs, strict=True))
         print("Of the release's time, fit takes {:.2f}, and predict {:.2f} and {:.2f}".format(*shares))
 
 

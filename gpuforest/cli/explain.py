@@ -28,15 +28,15 @@ def explain(
 
     panel = new.open_model(records=True)
     features, keywords = new.read(panel)
-    found = explain_prediction(panel, features, sample, drug, **keywords)
-    write_explanation(found, out)
-    answer, units = found.answer, Units(panel.settings.response)
+    explanation = explain_prediction(panel, features, sample, drug, **keywords)
+    write_explanation(explanation, out)
+    answer, units = explanation.answer, Units(panel.settings.response)
     predicted, lower, upper = map(units.written, answer[["prediction", "lower", "upper"]])
     say(
         f"{answer['drug']} on {answer['sample']}: {units.name} {predicted} ({lower} to {upper}){units.suffix}, "
         f"called {answer['class']}."
     )
-    show_flags(found.answer.to_frame().T)
+    show_flags(explanation.answer.to_frame().T)
     if not panel.has_records:
         say(
             f"The neighbours and the silhouette need the records that fit wrote to {new.model}.training.",

@@ -15,7 +15,7 @@ def open_model(path: Path, records: bool) -> Panel:
 
 
 def check_model_output(out: Path, inputs: list[Path], records: bool) -> list[Path]:
-    """Raise unless its files can be written, and return them."""
+    """Raise unless the model's files can be written, and return their paths."""
     paths = [out, records_path(out)] if records else [out]
     for path in paths:
         check_output(path, inputs)

@@ -58,7 +58,7 @@ class NewSamples(TableOptions):
     def read_with_responses(
         self, panel: "Panel", responses: list[Path], column: str | None
     ) -> tuple["pd.DataFrame", Any, dict[str, Any]]:
-        """The same, with the responses between them."""
+        """The features, the responses, and the keywords of `Panel.predict`."""
         from gpuforest import io
 
         tables = self.features, responses, panel.settings.measure, column
@@ -100,5 +100,5 @@ class PartlyMeasured(NewSamples):
         measured = self.measured and io.read_responses(
             self.measured, *named, samples=features.index, options=self.reading
         )
-        found = {"measured": measured if self.measured else None, "same_screen": self.same_screen}
-        return super()._keywords(panel, features) | found
+        keywords = {"measured": measured if self.measured else None, "same_screen": self.same_screen}
+        return super()._keywords(panel, features) | keywords

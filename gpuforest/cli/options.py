@@ -65,21 +65,28 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
 
     An argument of the type `GivenSettings` stands for the fields of `Settings` that have help.
     """
-    own = inspect.signature(command).parameters
-    groups: dict[str, Any] = {name: given.annotation for name, given in own.items() if is_dataclass(given.annotation)}
+    declared = inspect.signature(command).parameters
+    groups: dict[str, Any] = {
+        name: given.annotation for name, given in declared.items() if is_dataclass(given.annotation)
+    }
     members = {name: dict(inspect.signature(group).parameters) for name, group in groups.items()}
-    for name in (name for name, given in own.items() if given.annotation is GivenSettings):
-        groups[name], members[name] = dict, {one.name: _parameter(one) for one in fields(Settings) if one.metadata}
+    for name in (name for name, given in declared.items() if given.annotation is GivenSettings):
+        groups[name], members[name] = (
+            dict,
+            {option.name: _parameter(option) for option in fields(Settings) if option.metadata},
+        )
 
     @functools.wraps(command)
     def run(**values: Any) -> None:
         gathered = {name: group(**{key: values.pop(key) for key in members[name]}) for name, group in groups.items()}
         command(**values, **gathered)
 
-    spread = [one for name, given in own.items() for one in (members[name].values() if name in groups else [given])]
-    spread.sort(key=lambda one: one.default is not one.empty)
-    run.__signature__ = inspect.Signature([one.replace(kind=one.KEYWORD_ONLY) for one in spread])  # type: ignore[attr-defined]
-    run.__annotations__ = {one.name: one.annotation for one in spread}
+    spread = [
+        option for name, given in declared.items() for option in (members[name].values() if name in groups else [given])
+    ]
+    spread.sort(key=lambda option: option.default is not option.empty)
+    run.__signature__ = inspect.Signature([option.replace(kind=option.KEYWORD_ONLY) for option in spread])  # type: ignore[attr-defined]
+    run.__annotations__ = {option.name: option.annotation for option in spread}
     return run
 
 

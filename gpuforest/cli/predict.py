@@ -116,7 +116,7 @@ def _write_predictions(
     change: Callable[["pd.DataFrame"], "pd.DataFrame"],
     write_page: Callable[..., None] | None = None,
 ) -> tuple["Cohort", "FlaggedNames"]:
-    """A block of samples at a time, as the whole table may not fit in memory. Returns them, and the flags."""
+    """Write a block of samples at a time, as the whole table may not fit in memory. Return the samples and flags."""
     from gpuforest.cli.summaries import FlaggedNames
     from gpuforest.io.writing import write_blocks
 

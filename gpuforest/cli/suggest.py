@@ -36,8 +36,8 @@ def suggest(
     panel = open_model(model, records=False)
     table = study.suggest(panel, count, drugs=split_names(drugs, panel.models) or None)
     rows = [
-        [str(own.rank), own.drug, f"{own.gain:+.3f}", f"{own.pcc:.3f}", f"{own.width:.0%}"]
-        for own in table.itertuples()
+        [str(row.rank), row.drug, f"{row.gain:+.3f}", f"{row.pcc:.3f}", f"{row.width:.0%}"]
+        for row in table.itertuples()
     ]
     show_table(["rank", "drug", "gain", "PCC", "width"], rows, ["rank", "gain", "PCC", "width"])
     say(

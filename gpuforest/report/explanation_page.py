@@ -65,47 +65,51 @@ def write_explanation(explanation: Explanation, folder: str | os.PathLike[str]) 
             file.write(content)
 
 
-def _write_files(found: Explanation, folder: Path) -> None:
-    facts = {name: getattr(found, name) for name in ("baseline", "forest_share", "silhouette", "silhouette_percentile")}
-    write_table(pd.DataFrame([found.answer.to_dict() | facts]), folder / "prediction.csv")
-    write_table(found.contributions, folder / "contributions.csv")
-    if found.neighbours is not None:
-        write_table(found.neighbours, folder / "neighbours.csv")
-    if found.training_silhouettes is not None:
-        write_table(found.training_silhouettes.reset_index(), folder / "training_silhouettes.csv")
-    if found.curve is not None:
-        write_table(found.curve, folder / "curve.csv")
-    explain.write_graphml(found.graph, folder / "graph.graphml")
-    _write_page(found, folder / PAGE_FILE)
+def _write_files(explanation: Explanation, folder: Path) -> None:
+    facts = {
+        name: getattr(explanation, name) for name in ("baseline", "forest_share", "silhouette", "silhouette_percentile")
+    }
+    write_table(pd.DataFrame([explanation.answer.to_dict() | facts]), folder / "prediction.csv")
+    write_table(explanation.contributions, folder / "contributions.csv")
+    if explanation.neighbours is not None:
+        write_table(explanation.neighbours, folder / "neighbours.csv")
+    if explanation.training_silhouettes is not None:
+        write_table(explanation.training_silhouettes.reset_index(), folder / "training_silhouettes.csv")
+    if explanation.curve is not None:
+        write_table(explanation.curve, folder / "curve.csv")
+    explain.write_graphml(explanation.graph, folder / "graph.graphml")
+    _write_page(explanation, folder / PAGE_FILE)
 
 
-def _write_page(found: Explanation, path: Path) -> None:
-    change = f"change in the predicted {found.model.settings.response.label}"
+def _write_page(explanation: Explanation, path: Path) -> None:
+    change = f"change in the predicted {explanation.model.settings.response.label}"
     pictures = {
         "contributions": embed_figure(
-            lambda ax: figures.plot_contributions(found.contributions, count=_SHOWN_ROWS, ax=ax).set_xlabel(change),
+            lambda ax: figures.plot_contributions(explanation.contributions, count=_SHOWN_ROWS, ax=ax).set_xlabel(
+                change
+            ),
             "contributions",
             "The bars add up to the step from the baseline to the prediction.",
             (4.4, 4),
         ),
         "graph": embed_figure(
-            partial(figures.plot_forest_graph, found.graph),
+            partial(figures.plot_forest_graph, explanation.graph),
             "graph",
             "The most frequent steps, as wide as their counts. A ring is a step from a gene to itself.",
             (6.4, 4.4),
         ),
     }
-    if not np.isnan(found.silhouette_percentile):
+    if not np.isnan(explanation.silhouette_percentile):
         pictures["silhouette"] = embed_figure(
-            partial(figures.plot_silhouette, found.silhouette, found.training_silhouettes),
+            partial(figures.plot_silhouette, explanation.silhouette, explanation.training_silhouettes),
             "silhouette",
             "Each training sample is left out of its own neighbours.",
             (4.4, 2.6),
         )
-    if found.curve is not None:
-        ic50 = np.nan if found.answer["ic50_bound"] else found.answer["ic50"]
+    if explanation.curve is not None:
+        ic50 = np.nan if explanation.answer["ic50_bound"] else explanation.answer["ic50"]
         pictures["curve"] = embed_figure(
-            partial(figures.plot_predicted_curve, found.curve, ic50),
+            partial(figures.plot_predicted_curve, explanation.curve, ic50),
             "curve",
             "Doses and responses are in the units of the training table.",
             (5.4, 3.4),
@@ -113,13 +117,13 @@ def _write_page(found: Explanation, path: Path) -> None:
     write_page(
         "explanation.html",
         path,
-        found=found,
-        answer=found.answer.to_dict(),
-        settings=found.model.settings,
-        units=Units(found.model.settings.response),
-        description=description_of(found.model.settings.method),
-        meanings=meanings_in([found.answer["flags"], *[Flag.ONLY_RELATIVE] * found.model.is_relative]),
-        genes=found.contributions.query("contribution != 0")[:_SHOWN_ROWS].to_dict("records"),
+        found=explanation,
+        answer=explanation.answer.to_dict(),
+        settings=explanation.model.settings,
+        units=Units(explanation.model.settings.response),
+        description=description_of(explanation.model.settings.method),
+        meanings=meanings_in([explanation.answer["flags"], *[Flag.ONLY_RELATIVE] * explanation.model.is_relative]),
+        genes=explanation.contributions.query("contribution != 0")[:_SHOWN_ROWS].to_dict("records"),
         shown_rows=_SHOWN_ROWS,
         pictures=pictures,
     )

@@ -125,7 +125,7 @@ class MethodReport:
 
     @cached_property
     def meanings(self) -> dict[Flag, str]:
-        """Of the flags that occur."""
+        """The meanings of the flags that occur."""
         return meanings_in([*self.metrics["flags"], *self.predictions["flags"].unique()])
 
     @property
@@ -150,13 +150,13 @@ class MethodReport:
 
     @property
     def has_tissue_means(self) -> bool:
-        """Not for unseen tissues, or for a model without its training records."""
+        """False for unseen tissues, and for a model without its training records."""
         return bool(self.tissues) and self.metrics["tissue_mean_pcc"].notna().any()
 
     def against_method(self, other: "MethodReport") -> verdicts.Comparison:
         """On the predictions that both made."""
-        theirs = other.scored[["sample", "drug", "prediction"]].rename(columns={"prediction": "theirs"})
-        return verdicts.against_baseline(self.scored.merge(theirs), "theirs")
+        other_predictions = other.scored[["sample", "drug", "prediction"]].rename(columns={"prediction": "theirs"})
+        return verdicts.against_baseline(self.scored.merge(other_predictions), "theirs")
 
     @cached_property
     def _n_calibration(self) -> float:
@@ -179,8 +179,8 @@ class MethodReport:
         totals = table[pooled].mul(table["samples"], axis=0).groupby(table["tissue"]).sum()
         scores = totals.div(by_tissue["samples"].sum(), axis=0).assign(pcc=by_tissue["pcc"].mean())
         rows = [
-            {"name": name, "samples": own["sample"].nunique(), "short": self.falls_short(own), **scores.loc[name]}
-            for name, own in self.scored.groupby("tissue")
+            {"name": name, "samples": group["sample"].nunique(), "short": self.falls_short(group), **scores.loc[name]}
+            for name, group in self.scored.groupby("tissue")
         ]
         return sorted(rows, key=lambda row: -row["samples"])
 
@@ -190,7 +190,7 @@ class MethodReport:
         if len({self.study.compounds[drug] for drug in self.metrics["drug"]}) < 2:
             return {}
         table = self.own(self.study.ranking_metrics)
-        return {by: own.set_index("list").to_dict("index") for by, own in table.groupby("by", sort=False)}
+        return {by: rows.set_index("list").to_dict("index") for by, rows in table.groupby("by", sort=False)}
 
     @property
     def listing(self) -> str:

@@ -76,7 +76,8 @@ def _cells(report: MethodReport, grid: _Grid) -> dict[str, Any]:
         "outcomeOf": grid.codes(rows, words.groupby(list(words), sort=False).ngroup() + 1),
         # A drug that is not listed has a negative rank.
         "ranks": {
-            by: grid.codes(own, own["rank"].where(own["effective"], -own["rank"])) for by, own in rankings.groupby("by")
+            by: grid.codes(ranked, ranked["rank"].where(ranked["effective"], -ranked["rank"]))
+            for by, ranked in rankings.groupby("by")
         },
     }
 
@@ -85,7 +86,9 @@ def _described(report: MethodReport, context: dict[str, Any]) -> dict[str, Any]:
     drugs = [
         {
             "name": name,
-            "thresholds": sorted({own for own in (row["threshold"], row["resistant_threshold"]) if np.isfinite(own)}),
+            "thresholds": sorted(
+                {value for value in (row["threshold"], row["resistant_threshold"]) if np.isfinite(value)}
+            ),
             "flags": row["flags"],
             "genes": [gene["gene"] for gene in row["genes"]],
             "scores": {key: round(row[key], 4) for key in _PLOTTED_SCORES if np.isfinite(row.get(key, np.nan))},

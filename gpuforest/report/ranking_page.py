@@ -83,8 +83,8 @@ def write_ranking(
     known = targets_of(panel, targets)
     cohort = panel.admit(features, samples=samples, **options)
     cohort = panel.with_measured(cohort, measured, same_screen, device, n_jobs)
-    blocks = (rank_predictions(panel, own, rule, True) for own in panel.predict_blocks(cohort, device, n_jobs))
-    write_sheets((with_targets(own, known) for own in blocks), path, panel, cohort, rule, every_drug, samples)
+    blocks = (rank_predictions(panel, block, rule, True) for block in panel.predict_blocks(cohort, device, n_jobs))
+    write_sheets((with_targets(block, known) for block in blocks), path, panel, cohort, rule, every_drug, samples)
 
 
 def write_sheets(
@@ -110,8 +110,8 @@ def write_sheets(
     ranked["genes"] = _genes_behind(ranked, panel, cohort)
     facts, rows = names_and_tissues(samples, cohort.features.ids).to_dict("index"), ranked.to_dict("records")
     sheets = [
-        {"sample": sample, **facts[sample], **_sheet([rows[row] for row in own], panel.settings.sign)}
-        for sample, own in ranked.groupby("sample").indices.items()
+        {"sample": sample, **facts[sample], **_sheet([rows[row] for row in positions], panel.settings.sign)}
+        for sample, positions in ranked.groupby("sample").indices.items()
     ]
     context = {"panel": panel, "rule": rule, "units": Units(panel.settings.response), "meanings": MEANINGS}
     context["n_compounds"] = len({model.compound for model in panel.models.values()})
@@ -123,12 +123,12 @@ def _genes_behind(ranked: pd.DataFrame, panel: Panel, cohort: Cohort) -> pd.Seri
     """For each row: its genes, with their levels and whether they are biomarkers of the drug."""
     top = panel.top_genes(GENES_KEPT)
     markers = set(top.loc[marks_its_drug(top), ["drug", "gene"]].itertuples(index=False, name=None))
-    found: dict[int, list[tuple[str, str, bool]]] = {}
-    for drug, own in ranked.groupby("drug"):
-        features = cohort.features.part(cohort.features.ids.get_indexer(own["sample"]))
-        for row, genes in zip(own.index, leading_genes(panel, panel.models[drug], features, _GENES), strict=True):
-            found[row] = [(gene, level, (drug, gene) in markers) for gene, level in genes]
-    return pd.Series(found, dtype=object)
+    leading: dict[int, list[tuple[str, str, bool]]] = {}
+    for drug, rows in ranked.groupby("drug"):
+        features = cohort.features.part(cohort.features.ids.get_indexer(rows["sample"]))
+        for row, genes in zip(rows.index, leading_genes(panel, panel.models[drug], features, _GENES), strict=True):
+            leading[row] = [(gene, level, (drug, gene) in markers) for gene, level in genes]
+    return pd.Series(leading, dtype=object)
 
 
 def _sheet(rows: list[dict[str, Any]], sign: int) -> dict[str, Any]:

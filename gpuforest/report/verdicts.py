@@ -64,9 +64,9 @@ def against_hit_rates(sample_metrics: pd.DataFrame, kind: str, score: str) -> Ve
 def of_probabilities(scored: pd.DataFrame) -> Literal["right", "too high", "too low", "unclear"]:
     """Drugs that are likely to work are judged apart from the rest, so that errors on the two sides cannot cancel."""
     gaps = (scored["true_class"] == "sensitive") - scored["probability"]
-    for _, own in gaps.groupby(scored["probability"] < 0.5):
-        if abs(own.mean()) > _TOLERATED_GAP and judge(own.groupby(scored["group"]).sum()) != "unclear":
-            return "too high" if own.mean() < 0 else "too low"
+    for _, side_gaps in gaps.groupby(scored["probability"] < 0.5):
+        if abs(side_gaps.mean()) > _TOLERATED_GAP and judge(side_gaps.groupby(scored["group"]).sum()) != "unclear":
+            return "too high" if side_gaps.mean() < 0 else "too low"
     return "right" if can_confirm(scored) else "unclear"
 
 

@@ -29,7 +29,7 @@ class Sample(NamedTuple):
     rows: np.ndarray  # of these among them
     y: np.ndarray
     limits: Limits
-    telling: Limits  # those of them beyond which the model can tell responses apart
+    telling: Limits  # those of `limits` beyond which the model can still tell responses apart
     patients: np.ndarray
 
 
@@ -43,7 +43,7 @@ class _Filled(NamedTuple):
     """Responses whose bounds are filled in."""
 
     y: np.ndarray  # each bound as its conditional mean
-    variances: np.ndarray  # that are left of the bounds, as shares of that of the original's errors
+    variances: np.ndarray  # that the filled bounds still have, as shares of the variance of the original's errors
     stand_ins: np.ndarray  # each bound as a noisier exact response that would tell as much
     worth: np.ndarray  # of those, in exact responses
 
@@ -88,13 +88,13 @@ def adapted(comparison: Comparison, departure: Departure, measure: Measure) -> A
     bounds = np.where(is_shared, [limits.low, limits.high], [reached.min(), reached.max()])
     thresholds = limits.place(scale(predictor.thresholds) if original.is_relative else predictor.thresholds, y)
     spread = _spread(filled.y - held_out, filled.variances, original.spread)
-    found = Adapted(predictor.forest, predictor.genes, thresholds, original, line, correction, scale, bounds, spread)
+    moved = Adapted(predictor.forest, predictor.genes, thresholds, original, line, correction, scale, bounds, spread)
 
     is_piled = np.isclose(training.means[:, None], bounds[is_shared]).any(axis=1)
     means = np.where(is_piled, training.means, scale(training.means)).clip(*bounds)
     sizes = np.bincount(level_of(means, thresholds), training.sizes, len(thresholds) + 1).astype(int).tolist()
     distribution = Distribution(means, training.sizes, bounds, float(y.mean()), scale.slope * training.deviation, sizes)
-    return Adaptation(found, found.at(held_out, estimates), distribution)
+    return Adaptation(moved, moved.at(held_out, estimates), distribution)
 
 
 def _spread(errors: np.ndarray, variances: np.ndarray, usual: float) -> float:
@@ -113,9 +113,9 @@ def _fill_bounds(sample: Sample, predictions: np.ndarray, design: Design, usual:
     for _ in range(_BOUND_ROUNDS):
         errors = to_errors @ (y - predictions)
         held_out, spread = (y - errors)[rows], _spread(errors, variances, usual)
-        means, left = beyond((given[rows] - held_out) / spread, sides[rows])
-        y[rows], variances[rows] = held_out + spread * means, left * (spread / usual) ** 2
-    worth[rows] = (1 - left).clip(_LEAST_WORTH)
+        means, tail_variances = beyond((given[rows] - held_out) / spread, sides[rows])
+        y[rows], variances[rows] = held_out + spread * means, tail_variances * (spread / usual) ** 2
+    worth[rows] = (1 - tail_variances).clip(_LEAST_WORTH)
     stand_ins[rows] = held_out + spread * means / worth[rows]
     return filled
 

@@ -129,7 +129,9 @@ def prioritize(
 def rank_predictions(panel: Panel, answers: pd.DataFrame, rule: ListRule, every_drug: bool) -> pd.DataFrame:
     """`answers` are whole samples' rows of `Panel.predict`."""
     by_drug = zip(panel.models.values(), answers["prediction"].to_numpy().reshape(-1, len(panel.models)).T, strict=True)
-    answers = answers.assign(percentile=np.column_stack([model.percentiles(own) for model, own in by_drug]).ravel())
+    answers = answers.assign(
+        percentile=np.column_stack([model.percentiles(predicted) for model, predicted in by_drug]).ravel()
+    )
     is_relative = answers["drug"].isin([drug for drug, model in panel.models.items() if model.is_relative])
     answers["flags"] = answers["flags"].mask(is_relative, with_flag(answers["flags"], Flag.ONLY_RELATIVE, True))
     compounds = {drug: model.compound for drug, model in panel.models.items()}

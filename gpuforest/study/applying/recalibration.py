@@ -88,7 +88,7 @@ def recalibrate(
     panel, settings = replace(panel, models=with_pooled_forests(panel.models)), panel.settings
     at_first, start = panel.seen_at_first or panel.seen, panel
     if adapt:
-        start = replace(panel, models={drug: _as_fitted(own) for drug, own in panel.models.items()}, seen=at_first)
+        start = replace(panel, models={drug: _as_fitted(model) for drug, model in panel.models.items()}, seen=at_first)
     cohort, fewest = start.admit(features, harmonize, samples, id_map), minimum_calibration_size(settings.alpha)
     table, ids, signed = NewResponses(start, cohort, responses), cohort.features.ids, settings.response.signed
     tissues, patients = tissues_of(ids, cohort.tissues), PatientOrder(ids, cohort.groups(), settings.seed).places
@@ -107,8 +107,10 @@ def recalibrate(
         )
 
     def for_each(function: Callable[[DrugModel], Any], stage: str) -> dict[str, Any]:
-        found = start.map_models(function, list(given), device, n_jobs, lambda done: progress(stage, done, len(given)))
-        return dict(zip(given, found, strict=True))
+        answers = start.map_models(
+            function, list(given), device, n_jobs, lambda done: progress(stage, done, len(given))
+        )
+        return dict(zip(given, answers, strict=True))
 
     def compared(model: DrugModel) -> Comparison:
         return Comparison.of(_original(panel.models[model.drug]), estimates[model.drug], given[model.drug])
@@ -119,19 +121,21 @@ def recalibrate(
         return _renewed(model, adaptation, estimates[drug], sample, tissues[sample.rows], curves)
 
     estimates = for_each(lambda model: model.predictor.estimate(cohort.features, settings.alpha), "Predicting")
-    table.check_unit({drug: signed(own.predictions) for drug, own in estimates.items()})
+    table.check_unit({drug: signed(estimate.predictions) for drug, estimate in estimates.items()})
     table.warn_of_unknown_drugs()
     estimates = {drug: own.take(given[drug].rows) for drug, own in estimates.items()}
     with threadpool_limits(1):  # so that the thread count decides no last bit
         if adapt:
             comparisons = for_each(compared, "Adapting")
             departures = likeliest_departures({drug: own.fits for drug, own in comparisons.items()})
-        found = for_each(renewed, "Calibrating")
-    errors = pd.DataFrame({drug: own for drug, (_, own) in found.items()})
+        renewals = for_each(renewed, "Calibrating")
+    errors = pd.DataFrame({drug: drug_errors for drug, (_, drug_errors) in renewals.items()})
     used = [ids[given[drug].rows] if drug in given else ids[:0] for drug in panel.models]
     return replace(
         panel,
-        models={drug: found[drug][0] if drug in found else _passed_over(own) for drug, own in panel.models.items()},
+        models={
+            drug: renewals[drug][0] if drug in renewals else _passed_over(model) for drug, model in panel.models.items()
+        },
         reference=cohort.reference,
         seen=panel.seen.adding(ids, used, cohort.relations()),
         seen_at_first=at_first,

@@ -60,22 +60,22 @@ def most_telling(
     compounds = pd.Index([models[drug].compound for drug in drugs])
     is_open = np.ones(len(drugs), bool) if among is None else _named(drugs, compounds, among)
     check_count(count, min(compounds[is_open].nunique(), compounds.nunique() - 1))
-    left, codes = correlations.matrix(drugs), pd.factorize(compounds)[0]
+    residual, codes = correlations.matrix(drugs), pd.factorize(compounds)[0]
     unexplained = 1 - np.nan_to_num([models[drug].pcc for drug in drugs]).clip(0) ** 2
-    is_scored, variances, steps = np.ones(len(drugs), bool), [np.diag(left).copy()], []
+    is_scored, variances, steps = np.ones(len(drugs), bool), [np.diag(residual).copy()], []
     known = correlations.counts / correlations.counts.max()  # few samples can make a drug look telling by chance
 
     def pccs(variances: np.ndarray) -> np.ndarray:
         return np.sqrt((1 - unexplained * variances).clip(0))
 
     for _ in range(count):
-        now = np.diag(left)
-        gains = (pccs(now - left**2 / now.clip(1e-9)[:, None]) - pccs(now)) * is_scored * (codes[:, None] != codes)
+        now = np.diag(residual)
+        gains = (pccs(now - residual**2 / now.clip(1e-9)[:, None]) - pccs(now)) * is_scored * (codes[:, None] != codes)
         best = np.where(is_open & is_scored, known * gains.sum(axis=1), -1).argmax()
-        left = left - np.outer(left[best], left[best]) / left[best, best]
+        residual = residual - np.outer(residual[best], residual[best]) / residual[best, best]
         is_scored &= codes != codes[best]
         steps.append(best)
-        variances.append(np.diag(left).copy())
+        variances.append(np.diag(residual).copy())
     scored = np.array(variances)  # every row of the table is about the drugs that none of them measures
     means, widths = pccs(scored)[:, is_scored].mean(axis=1), np.sqrt(scored[1:, is_scored]).mean(axis=1)
     table = {"rank": np.arange(1, count + 1), "drug": drugs[steps], "gain": np.diff(means), "pcc": means[1:]}

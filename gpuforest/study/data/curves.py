@@ -71,6 +71,8 @@ def curves_and_means(table: DoseResponses, measure: str) -> tuple[dict[str, Drug
     check_direction(table, measure)
     ends = _ends_of(table.points, measure_named(measure))
     curves = {drug: DrugCurves.from_points(points, ends) for drug, points in table.points.groupby("drug")}
-    means = pd.DataFrame({drug: (own.values * dose_shares(own.doses)).sum(axis=1) for drug, own in curves.items()})
+    means = pd.DataFrame(
+        {drug: (curve.values * dose_shares(curve.doses)).sum(axis=1) for drug, curve in curves.items()}
+    )
     means.attrs = {"source": table.source, "compounds": compounds_of(table)}
     return curves, means

@@ -76,7 +76,7 @@ class Profiles:
             near = np.vstack([near, _Space(self.values, _FEW_LINES).own_pairs()])
         rows = np.flatnonzero(space.is_distinctive[space.point_of])
         groups = self.ids[rows].groupby(components(near, len(space.points))[space.point_of[rows]])
-        return sorted(sorted(own) for own in groups.values() if len(own) > 1)
+        return sorted(sorted(members) for members in groups.values() if len(members) > 1)
 
     def originals(self, features: Features) -> pd.Series:
         """For each of these other samples that duplicates any of the profiles, the id of each such profile."""
@@ -85,12 +85,12 @@ class Profiles:
         space = self._space
         new, known = space.pairs(space.place(features.values(self.genes)), is_own=False).T
         ids = pd.Series(self.ids, space.point_of)
-        found = pd.DataFrame({"new": features.ids[new]}, known).join(ids.rename("known"))
-        return pd.Series(found["known"].to_numpy(object), found["new"].to_numpy(object), dtype=object)
+        pairs = pd.DataFrame({"new": features.ids[new]}, known).join(ids.rename("known"))
+        return pd.Series(pairs["known"].to_numpy(object), pairs["new"].to_numpy(object), dtype=object)
 
 
 def describe_duplicates(duplicates: list[list[str]]) -> str:
-    shown = "; ".join(name_some(own, 4) for own in duplicates[:3])
+    shown = "; ".join(name_some(group, 4) for group in duplicates[:3])
     return (
         f"{sum(map(len, duplicates)):,} samples have equal or nearly equal features, in "
         f"{count(len(duplicates), 'group')}: {shown}{'; and others' * (len(duplicates) > 3)}. "
@@ -100,7 +100,7 @@ def describe_duplicates(duplicates: list[list[str]]) -> str:
 
 def with_duplicates(patients: pd.Series, duplicates: list[list[str]]) -> pd.Series:
     """By sample id, its patient, and a made-up one that it shares with its duplicates. So an id may appear twice."""
-    shared = {sample: f"duplicate of {own[0]}" for own in duplicates for sample in own}
+    shared = {sample: f"duplicate of {group[0]}" for group in duplicates for sample in group}
     return pd.concat([patients, pd.Series(shared, dtype=object)]) if shared else patients
 
 
@@ -142,16 +142,16 @@ class _Space:
             return points
         is_known = ~np.isnan(points)
         along = np.where(is_known, points, 0) @ directions.T
-        if len(gappy := np.flatnonzero(~is_known.all(axis=1))):  # least squares over each sample's own genes
-            products = is_known[gappy] @ (directions[:, None] * directions).reshape(-1, points.shape[1]).T
+        if len(incomplete := np.flatnonzero(~is_known.all(axis=1))):  # least squares over each sample's own genes
+            products = is_known[incomplete] @ (directions[:, None] * directions).reshape(-1, points.shape[1]).T
             inverses = np.linalg.pinv(products.reshape(-1, len(directions), len(directions)), 1e-6, hermitian=True)
-            along[gappy] = np.einsum("ijk,ik->ij", inverses, along[gappy])
+            along[incomplete] = np.einsum("ijk,ik->ij", inverses, along[incomplete])
         points = (points - along @ directions).clip(-_MOST_PER_GENE, _MOST_PER_GENE)
         lengths = np.sqrt(np.nansum(points**2, axis=1) / is_known.sum(axis=1).clip(1))
         return (points / lengths.clip(1e-9)[:, None]).astype(np.float32)
 
     def own_pairs(self) -> np.ndarray:
-        """Those that are found from both sides."""
+        """The pairs of duplicates among its own points, where each of the two finds the other."""
         near, size = self.pairs(self.points, is_own=True), len(self.points)
         return near[np.isin(near @ [size, 1], near @ [1, size])]
 
@@ -188,9 +188,9 @@ class _Space:
 def _nearest(points: np.ndarray, known: np.ndarray, size: int, is_own: bool) -> list[np.ndarray]:
     """Each point's nearest known points, their distances, and the number of genes that each pair has."""
     (ours, our_genes), (theirs, their_genes) = (
-        (np.nan_to_num(own), (~np.isnan(own)).astype(own.dtype)) for own in (points, known)
+        (np.nan_to_num(table), (~np.isnan(table)).astype(table.dtype)) for table in (points, known)
     )
-    n_genes, has_gaps, squares, found = known.shape[1], not (our_genes.all() and their_genes.all()), theirs**2, []
+    n_genes, has_gaps, squares, blocks = known.shape[1], not (our_genes.all() and their_genes.all()), theirs**2, []
     for rows in np.array_split(np.arange(len(points)), -(-len(points) * len(known) // _BLOCK_CELLS)):
         sums = -2 * ours[rows] @ theirs.T
         if has_gaps:
@@ -207,8 +207,8 @@ def _nearest(points: np.ndarray, known: np.ndarray, size: int, is_own: bool) -> 
         nearest = np.take_along_axis(nearest, np.take_along_axis(sums, nearest, 1).argsort(axis=1), 1)
         floor = 100 * n_genes * np.finfo(sums.dtype).eps  # smaller sums are rounding
         distances = np.sqrt(np.take_along_axis(sums, nearest, 1).clip(floor))
-        found.append((nearest, distances, np.take_along_axis(shared, nearest, 1)))
-    return [np.concatenate(parts) for parts in zip(*found, strict=True)]
+        blocks.append((nearest, distances, np.take_along_axis(shared, nearest, 1)))
+    return [np.concatenate(parts) for parts in zip(*blocks, strict=True)]
 
 
 def _are_distinctive(surprise: np.ndarray, copies: np.ndarray) -> np.ndarray:
@@ -218,8 +218,8 @@ def _are_distinctive(surprise: np.ndarray, copies: np.ndarray) -> np.ndarray:
     """
     surprise, size = surprise - np.fmax(copies, 2), copies.sum()
     order = np.argsort(-surprise)
-    by_chance, found = np.cumsum(size * np.exp(-surprise[order].clip(0))), np.cumsum(copies[order] > 1)
-    is_credible = (found >= _ENOUGH_PAIRS) & (by_chance < _FALSE_SHARE_OF_EQUAL * found)
+    by_chance, recurring = np.cumsum(size * np.exp(-surprise[order].clip(0))), np.cumsum(copies[order] > 1)
+    is_credible = (recurring >= _ENOUGH_PAIRS) & (by_chance < _FALSE_SHARE_OF_EQUAL * recurring)
     return surprise >= surprise[order][is_credible].min(initial=2 * np.log(size))
 
 

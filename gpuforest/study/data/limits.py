@@ -76,7 +76,9 @@ def _by_drug(doses: pd.Series | None, responses: pd.DataFrame) -> np.ndarray | f
         raise TableError(f"A highest dose is a concentration above 0, unlike that of {name_some(impossible)}.")
     known = {str(drug).strip().casefold(): dose for drug, dose in doses.items()}
     compounds = compounds_of(responses)
-    found = np.array([known.get(drug.casefold(), known.get(own.casefold(), np.nan)) for drug, own in compounds.items()])
-    if np.isnan(found).all():
+    limits = np.array(
+        [known.get(drug.casefold(), known.get(compound.casefold(), np.nan)) for drug, compound in compounds.items()]
+    )
+    if np.isnan(limits).all():
         raise has_none_of(responses, "the drugs that have a dose limit", list(doses.index))
-    return found
+    return limits

@@ -30,36 +30,36 @@ HIGHEST_FRACTION = 2  # noise takes a fraction past 1, but hardly a tenth of a d
 _MOST_RANGES_AWAY = 20
 
 
-def warn(found: list[str] | None, sentence: str, source: str = "") -> None:
+def warn(warnings: list[str] | None, sentence: str, source: str = "") -> None:
     """Tell the user at once, in Python as in the commands, and keep the sentence for a report.
 
     Reports and models are handed on, so a file's path goes in `source`, which is not kept.
     """
     logging.getLogger("gpuforest.io").warning("%s", f"{source}: {sentence}" if source else sentence)
-    if found is not None:
-        found.append(sentence)
+    if warnings is not None:
+        warnings.append(sentence)
 
 
-def without_stray_values(table: Table, measure: Measure | None, found: list[str] | None = None) -> Table:
+def without_stray_values(table: Table, measure: Measure | None, warnings: list[str] | None = None) -> Table:
     """A table of responses without its totals and means, and with its codes for a missing value empty.
 
-    Without a measure, it is a table of features. What is left out is logged, and added to `found`.
+    Without a measure, it is a table of features. What is left out is logged, and added to `warnings`.
     Raises at a response so far from all others that it cannot be a measurement.
     """
     if isinstance(table, DoseResponses):
         cells = table.points.set_index("sample")[["response"]]
         cells.attrs = {"source": table.source}
-        if (kept := without_codes(cells, measure, found)) is cells:
+        if (kept := without_codes(cells, measure, warnings)) is cells:
             return table
         points = table.points.assign(response=kept["response"].to_numpy())
         return replace(table, points=points)
-    table = _without(table, measure, summary_rows(table), "row", found)
-    table = without_codes(table, measure, found)
-    table = _without(table, measure, summary_rows(table), "row", found)  # the codes may have hidden it
+    table = _without(table, measure, summary_rows(table), "row", warnings)
+    table = without_codes(table, measure, warnings)
+    table = _without(table, measure, summary_rows(table), "row", warnings)  # the codes may have hidden it
     if measure is not None:
         screens = [table.attrs.get("screens", {}).get(drug, 0) for drug in table]
         for drugs in table.columns.groupby(pd.Index(screens)).values():  # a column sums up those of its own file
-            table = _without(table, measure, summary_columns(table[drugs], compounds_of(table)), "column", found)
+            table = _without(table, measure, summary_columns(table[drugs], compounds_of(table)), "column", warnings)
         _check_far(table, measure)
         _check_zeros(table, measure)
     return table
@@ -70,21 +70,21 @@ def _role(measure: Measure | None) -> str:
 
 
 def _without(
-    table: pd.DataFrame, measure: Measure | None, summaries: dict[str, str], kind: str, found: list[str] | None
+    table: pd.DataFrame, measure: Measure | None, summaries: dict[str, str], kind: str, warnings: list[str] | None
 ) -> pd.DataFrame:
     for name, what in summaries.items():
         sentence = f"Left out the {kind} {name!r} of {_role(measure)}, as it is a {what} of the other {kind}s."
-        warn(found, sentence, source_of(table))
+        warn(warnings, sentence, source_of(table))
     return table.drop(list(summaries), axis=int(kind == "column")) if summaries else table
 
 
-def without_codes(table: pd.DataFrame, measure: Measure | None, found: list[str] | None = None) -> pd.DataFrame:
+def without_codes(table: pd.DataFrame, measure: Measure | None, warnings: list[str] | None = None) -> pd.DataFrame:
     values = table.to_numpy()
     codes = feature_codes(values) if measure is None else response_codes(values, measure)
     for code in codes:
         rows, columns = np.nonzero(values == code)
         warn(
-            found,
+            warnings,
             f"Took {code:.12g} for a missing value in {count(len(rows), 'cell')} of {_role(measure)}, such as "
             f"sample {table.index[rows[0]]!r}, column {table.columns[columns[0]]!r}.",
             source_of(table),
@@ -122,10 +122,10 @@ def _check_zeros(responses: pd.DataFrame, measure: Measure) -> None:
         return
     limits = limits_of(responses)
     is_limit = limits.filter(like="bound").eq(0).any(axis=1) | limits.filter(like="dose").eq(1).any(axis=1)
-    for column, own in enumerate(responses.to_numpy().T):
-        if not is_limit.iloc[column] and are_zeros_doubtful(own):
+    for column, y in enumerate(responses.to_numpy().T):
+        if not is_limit.iloc[column] and are_zeros_doubtful(y):
             raise TableError(
-                f"{describe_cell(responses, int(np.argmax(own == 0)), column)} is one of {np.sum(own == 0)} in that "
+                f"{describe_cell(responses, int(np.argmax(y == 0)), column)} is one of {np.sum(y == 0)} in that "
                 "column, far more than of any value near it. If they stand for missing values, leave them empty. If "
                 "they are bounds, write them as >0 or <0."
             )

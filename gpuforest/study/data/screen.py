@@ -58,7 +58,7 @@ class Screen:
         given = {name: [getattr(self, name)] for name in ("responses", "labels", "smiles", "tissues")}
         given = {"features": [self.features.to_frame()], **given}
         given["patients"] = [self.patients if len(self.patients) else None]
-        given["curves"] = [table for own in self.curves.values() for table in (own.values, own.sd)] or [None]
+        given["curves"] = [table for curves in self.curves.values() for table in (curves.values, curves.sd)] or [None]
         ends = pd.DataFrame(map(astuple, self.limits.values()), list(self.limits)).sort_index()
         given["limits"] = [ends if np.isfinite(ends).any(axis=None) else None]
         return {name: digest(*tables) for name, tables in given.items() if tables[0] is not None}
@@ -131,12 +131,15 @@ def _joined(
         if not given:
             raise TableError(f"At least one table of {role} is needed.")
         named = enumerate(given, 1)
-        return [own if isinstance(own, DoseResponses) else numeric_table(own, f"{role}{n}") for n, own in named]
+        return [
+            table if isinstance(table, DoseResponses) else numeric_table(table, f"{role}{number}")
+            for number, table in named
+        ]
 
     (first, *further), screens = checked(features, "features"), checked(responses, "responses")
     if id_map is not None:
         first = without_tied_samples(first, screens, id_map)
-        further, screens = ([with_ids_of(own, first.index, id_map) for own in kind] for kind in (further, screens))
+        further, screens = ([with_ids_of(table, first.index, id_map) for table in kind] for kind in (further, screens))
     return join_features([first, *further]) if further else first, join_responses(screens)
 
 

@@ -48,16 +48,18 @@ class Findings(NamedTuple):
         return cls(**{name: pd.DataFrame(columns).infer_objects() for name, columns in part.items()})
 
     def with_evidence(self, evidence: Evidence, methods: list[str]) -> "Findings":
-        """On the genes of these methods. Those of a shuffled baseline were not chosen from the real responses."""
+        """With evidence on these methods' genes. Those of a shuffled baseline were not chosen from real responses."""
         real = with_evidence(self.genes[self.genes["method"].isin(methods)], evidence)
         return self._replace(genes=self.genes.join(real[EVIDENCE_COLUMNS]))
 
     def to_part(self) -> Part:
-        return {name: {key: own.to_numpy() for key, own in table.items()} for name, table in self._asdict().items()}
+        return {
+            name: {key: column.to_numpy() for key, column in table.items()} for name, table in self._asdict().items()
+        }
 
 
 def part_of(tested: Sequence[Tested], tissues: pd.Series | None, is_explained: bool) -> Part:
-    scores = silhouettes([(own.model, own.features) for own in tested] if is_explained else [])
+    scores = silhouettes([(trial.model, trial.features) for trial in tested] if is_explained else [])
     parts = []
     for model, features, answers, truth, limits in tested:
         silhouette = np.where(np.isnan(answers.prediction), np.nan, scores.get(model.drug, np.nan))
@@ -112,18 +114,18 @@ def _beside_truth(
         "relative_width": (answers.upper - answers.lower) / (np.ptp(model.distribution.bounds) or np.nan),
     }
     if tissues is not None:
-        own = tissues_of(features.ids, tissues)
+        sample_tissues = tissues_of(features.ids, tissues)
         known = model.on_own_scale(model.training_responses) if model.records else pd.Series(dtype=float)
         table = pd.DataFrame({"response": known, "hit": model.classes_of(known.to_numpy()) == "sensitive", "size": 1})
-        totals, hits, sizes = table.groupby(tissues).sum().reindex(own, fill_value=0).to_numpy(float).T
+        totals, hits, sizes = table.groupby(tissues).sum().reindex(sample_tissues, fill_value=0).to_numpy(float).T
         hit_rates = (hits + _TISSUE_PRIOR * model.balance.sensitive_share) / (sizes + _TISSUE_PRIOR)
-        columns |= {"tissue": own, "tissue_mean": ratio(totals, sizes, mean[0]), "hit_rate": hit_rates}
+        columns |= {"tissue": sample_tissues, "tissue_mean": ratio(totals, sizes, mean[0]), "hit_rate": hit_rates}
     return columns
 
 
 def _as_columns(table: dict[str, Any]) -> Columns:
     """Single values fill their column."""
-    arrays = [np.asarray(own, object if isinstance(own, str) else None) for own in table.values()]
+    arrays = [np.asarray(value, object if isinstance(value, str) else None) for value in table.values()]
     return dict(zip(table, np.broadcast_arrays(*map(np.atleast_1d, arrays)), strict=True))
 
 
@@ -138,13 +140,13 @@ def join_parts(parts: Iterable[Part]) -> Part:
 def part_to_document(part: Part) -> Document:
     """Names are kept in lists, never as keys, so that none can be taken for a key of the file format."""
     return {
-        name: [[column, own if own.dtype.kind in "biuf" else own.tolist()] for column, own in table.items()]
+        name: [[column, values if values.dtype.kind in "biuf" else values.tolist()] for column, values in table.items()]
         for name, table in part.items()
     }
 
 
 def part_from_document(document: Document) -> Part:
     return {
-        name: {column: np.array(own, object) if isinstance(own, list) else own for column, own in table}
+        name: {column: np.array(values, object) if isinstance(values, list) else values for column, values in table}
         for name, table in document.items()
     }

@@ -14,8 +14,8 @@ from gpuforest.study.model.measurements import Column, Measurements, correlation
 
 def measure_suggested(screen: Screen, fitted: list[tuple[Task, list[DrugModel]]], count: int) -> dict[str, Known]:
     """What one round's test samples tell each model, by their responses to the drugs that the models suggest."""
-    models = {model.drug: model for _, own in fitted for model in own}
-    limits = {drug: own for task, _ in fitted for drug, own in task.limits.items()}
+    models = {model.drug: model for _, task_models in fitted for model in task_models}
+    limits = {drug: drug_limits for task, _ in fitted for drug, drug_limits in task.limits.items()}
     correlations, rows = correlations_of(models.values()), fitted[0][0].test
     features = screen.features.part(rows)
     columns = {
@@ -30,7 +30,7 @@ def describe_gains(predictions: pd.DataFrame, measured: list[str]) -> list[str]:
     """Sentences for a study's notes."""
     notes = [f"Used the test samples' measurements of {name_some(measured, 10)}, and did not score them."]
     for method, rows in predictions.dropna(subset=["truth", "prediction"]).groupby("method", sort=False):
-        by_drug = [own[["truth", "prediction", "from_measured"]].to_numpy().T for _, own in rows.groupby("drug")]
+        by_drug = [group[["truth", "prediction", "from_measured"]].to_numpy().T for _, group in rows.groupby("drug")]
         scores = [(metrics.pcc(truth, now - added), metrics.pcc(truth, now)) for truth, now, added in by_drug]
         before, after = pd.DataFrame(scores).dropna().mean()
         if not np.isnan(before):

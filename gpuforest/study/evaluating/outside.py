@@ -83,7 +83,7 @@ def evaluate(
             tested.append(
                 Tested(panel.models[drug], features_of_rows, answers.take(rows), truth[rows], table.limits[drug])
             )
-    if not tested and any(own.is_measured.any() for own in answered):
+    if not tested and any(answers.is_measured.any() for answers in answered):
         raise TableError(
             "There is nothing to score: a drug that --measured has for a sample is never scored on it. Give --measured "
             "only a few of the drugs, such as those that 'gpuforest suggest' names."
@@ -93,18 +93,18 @@ def evaluate(
             f"There is nothing to score: {is_seen.sum()} of the {len(table.match.matched)} samples were seen in "
             "fitting, and no other has both a response and a prediction."
         )
-    table.check_unit({drug: own.prediction for drug, own in zip(drugs, answered, strict=True)})
+    table.check_unit({drug: answers.prediction for drug, answers in zip(drugs, answered, strict=True)})
     findings = Findings.of(part_of(tested, cohort.tissues, is_explained=True))
     findings = findings.with_evidence(panel.evidence, [panel.settings.method])
     known = cohort.measurements.columns if cohort.measurements else {}
-    unscored = sorted(panel.models.keys() - {own.model.drug for own in tested} - known.keys())
+    unscored = sorted(panel.models.keys() - {entry.model.drug for entry in tested} - known.keys())
     notes = _notes(list(cohort.features.ids[is_seen]), unscored, id_map is not None)
     if cohort.measurements:
         notes += [*describe_gains(findings.predictions, list(known)), cohort.measurements.verdict]
     digests = {
         "features": digest(cohort.to_frame()),
         "responses": digest(table.responses.sort_index().sort_index(axis=1)),
-        "model's predictions": digest(*(own for _, own in findings.predictions.items())),
+        "model's predictions": digest(*(column for _, column in findings.predictions.items())),
     }
     record = make_record(asdict(panel.settings) | {"split": "outside"}, digests)
     match = replace(table.match.describing(samples, cohort.groups()), duplicates=cohort.duplicates())

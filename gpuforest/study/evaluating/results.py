@@ -70,8 +70,8 @@ class Study:
             With that method's own defaults filled in.
         """
         described = self.record["settings"]["method"]  # a name alone, after `evaluate`
-        own = {} if isinstance(described, str) else dict(described)[method].get("settings", {})
-        return replace(self.settings, method=method, **own)
+        differences = {} if isinstance(described, str) else dict(described)[method].get("settings", {})
+        return replace(self.settings, method=method, **differences)
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
@@ -118,11 +118,11 @@ class Study:
         """A row for each drug and method. Over several rounds, the thresholds and sample counts are means."""
         keys = ["drug", "method"]
         models = self.findings.models.drop(columns="is_relative").groupby(keys)
-        facts = models.mean(numeric_only=True).assign(chosen=models["chosen"].agg(lambda own: own.mode()[0]))
+        facts = models.mean(numeric_only=True).assign(chosen=models["chosen"].agg(lambda choices: choices.mode()[0]))
         table = score_groups(self.predictions, keys, self._cut).join(self._skill, on=keys).join(facts, on=keys)
         raised = self.predictions.groupby(keys)["flags"].unique()
         cells = (raised[key] for key in zip(table["drug"], table["method"], strict=True))
-        flags = ["|".join(flag for flag in flags_in(own) if flag not in SAMPLE_FLAGS) for own in cells]
+        flags = ["|".join(flag for flag in flags_in(drug_cells) if flag not in SAMPLE_FLAGS) for drug_cells in cells]
         return self._sorted(table.assign(flags=flags), "drug", "method")
 
     @cached_property
@@ -194,10 +194,10 @@ class Study:
         rows = [
             (
                 *names,
-                *explain.error_slope(own["silhouette"], own["truth"], own["prediction"]),
-                *explain.uncertainty_test(own["silhouette"], own["size"]),
+                *explain.error_slope(group["silhouette"], group["truth"], group["prediction"]),
+                *explain.uncertainty_test(group["silhouette"], group["size"]),
             )
-            for names, own in scored.groupby(["drug", "method"])
+            for names, group in scored.groupby(["drug", "method"])
         ]
         columns = ["drug", "method", "slope", "slope_p_value", "uncertain_higher", "uncertain_p_value"]
         return self._sorted(pd.DataFrame(rows, columns=columns), "drug", "method")
@@ -215,8 +215,8 @@ class Study:
     def rankings(self) -> pd.DataFrame:
         """Every drug in each test sample's order, the effective ones first, by each method and order."""
         tables = [
-            ListRule(by, "probability" if self.has_probabilities else "sets").rank(own, self.compounds).assign(by=by)
-            for _, own in self.predictions.groupby("method", sort=False)
+            ListRule(by, "probability" if self.has_probabilities else "sets").rank(rows, self.compounds).assign(by=by)
+            for _, rows in self.predictions.groupby("method", sort=False)
             for by in self.ranked_by
         ]
         return pd.concat(tables, ignore_index=True)[["method", "by", *COLUMNS, "truth", "true_class"]]
@@ -238,7 +238,7 @@ class Study:
         place = {name: position for position, name in enumerate(self.methods)}
         return table.sort_values(
             list(keys),
-            key=lambda own: own.map(place) if own.name == "method" else own,
+            key=lambda column: column.map(place) if column.name == "method" else column,
             kind="stable",
             ignore_index=True,
         )

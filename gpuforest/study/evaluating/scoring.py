@@ -19,7 +19,7 @@ def score_groups(predictions: pd.DataFrame, keys: list[str], cut: pd.DataFrame |
     Errors are those of `cut`, the same rows within any limits. Correlations also count the order beyond a limit.
     """
     scored = predictions.dropna(subset=["truth", "prediction"])
-    columns = {name: own.to_numpy() for name, own in scored.items()}
+    columns = {name: column.to_numpy() for name, column in scored.items()}
     cut = scored if cut is None else cut.loc[scored.index]
     columns |= {f"cut_{name}": own.to_numpy() for name, own in cut.filter(_RESPONSES).items()}
     for name in "class", "true_class", "set", *_KINDS_OF_CALL.values():
@@ -31,9 +31,9 @@ def score_groups(predictions: pd.DataFrame, keys: list[str], cut: pd.DataFrame |
         within = scored.groupby(["method", "drug", "tissue"])[["truth", "prediction"]]
         gaps = scored[["truth", "prediction"]] - within.transform("mean")
         gaps = gaps.where(within.transform("nunique") > 1, 0)  # a constant must not leave its rounding error
-        columns |= {f"{name}_within": own.to_numpy() for name, own in gaps.items()}
+        columns |= {f"{name}_within": column.to_numpy() for name, column in gaps.items()}
     groups = scored.groupby(keys).indices
-    rows = [_score({name: own[group] for name, own in columns.items()}) for group in groups.values()]
+    rows = [_score({name: column[group] for name, column in columns.items()}) for group in groups.values()]
     names = pd.DataFrame([key if len(keys) > 1 else (key,) for key in groups], columns=keys)
     return names.join(pd.DataFrame(rows, columns=None if rows else list(_score(columns))))
 
@@ -60,7 +60,7 @@ def skill_p_values(predictions: pd.DataFrame, groups: pd.Series) -> pd.Series:
     columns = [scored[name].to_numpy() for name in ("drug_mean", "truth", "prediction")]
     columns.append(pd.factorize(scored["sample"].map(groups))[0])
     rows = scored.groupby(["drug", "method"]).indices
-    p_values = [metrics.skill_p_value(*(column[own] for column in columns)) for own in rows.values()]
+    p_values = [metrics.skill_p_value(*(column[positions] for column in columns)) for positions in rows.values()]
     return pd.Series(p_values, pd.MultiIndex.from_tuples(rows, names=["drug", "method"]), float, "skill_p_value")
 
 
@@ -73,54 +73,59 @@ def reliability_of(predictions: pd.DataFrame) -> pd.DataFrame:
     return groups.agg(pairs=("works", "size"), probability=("probability", "mean"), observed=("works", "mean"))
 
 
-def _score(own: dict[str, np.ndarray]) -> dict[str, float]:
-    truth, predicted, true_class, call = own["cut_truth"], own["cut_prediction"], own["true_class"], own["class"]
+def _score(table: dict[str, np.ndarray]) -> dict[str, float]:
+    truth, predicted, true_class, call = (
+        table["cut_truth"],
+        table["cut_prediction"],
+        table["true_class"],
+        table["class"],
+    )
     is_sensitive, is_called = true_class == _SENSITIVE, call == _SENSITIVE
-    is_covered, squares = own["is_covered"], (truth - predicted) ** 2
+    is_covered, squares = table["is_covered"], (truth - predicted) ** 2
     absolute_error, is_enough = metrics.mean(np.abs(truth - predicted)), len(truth) >= _FEWEST_TO_CORRELATE
     scores = {
         "mcc": metrics.mcc(true_class, call),
-        "pcc": metrics.pcc(own["truth"], own["prediction"]) if is_enough else np.nan,
+        "pcc": metrics.pcc(table["truth"], table["prediction"]) if is_enough else np.nan,
         "mse": metrics.mean(squares),
         "sensitivity": metrics.mean(is_called[is_sensitive]),
         "specificity": metrics.mean(~is_called[~is_sensitive]),
         "coverage": metrics.mean(is_covered),
-        "width": metrics.mean(own["upper"] - own["lower"]),
-        "efficiency": metrics.mean(own["is_sure"]),
+        "width": metrics.mean(table["upper"] - table["lower"]),
+        "efficiency": metrics.mean(table["is_sure"]),
         "samples": len(truth),
         "sensitive_share": metrics.mean(is_sensitive),
-        "relative_width": metrics.mean(own["relative_width"]),
-        "set_coverage": metrics.mean(own["is_in_set"]),
+        "relative_width": metrics.mean(table["relative_width"]),
+        "set_coverage": metrics.mean(table["is_in_set"]),
         "precision": metrics.mean(is_sensitive[is_called]),
         "misclassification": metrics.mean(true_class != call),
-        "scc": metrics.scc(own["truth"], own["prediction"]) if is_enough else np.nan,
+        "scc": metrics.scc(table["truth"], table["prediction"]) if is_enough else np.nan,
         "r2": metrics.gain_over(metrics.mean(truth), truth, predicted),
-        "gain_over_mean": metrics.gain_over(own["cut_drug_mean"], truth, predicted),
+        "gain_over_mean": metrics.gain_over(table["cut_drug_mean"], truth, predicted),
         "mae": absolute_error,
         "nmae": absolute_error / ((np.ptp(truth) if len(truth) else 0) or np.nan),
         "median_se": metrics.median(squares),
     }
-    is_known = not np.isnan(own["probability"]).any()  # not in a study from an earlier release
+    is_known = not np.isnan(table["probability"]).any()  # not in a study from an earlier release
     for score in _OF_PROBABILITIES:
-        scores[score.__name__] = score(is_sensitive, own["probability"]) if is_known else np.nan
-    scores["hit_rate_brier"] = metrics.brier(is_sensitive, own["hit_rate"])
+        scores[score.__name__] = score(is_sensitive, table["probability"]) if is_known else np.nan
+    scores["hit_rate_brier"] = metrics.brier(is_sensitive, table["hit_rate"])
     for name, column in _KINDS_OF_CALL.items():
-        scores[name] = metrics.mcc(true_class, own[column]) if is_known else np.nan
+        scores[name] = metrics.mcc(true_class, table[column]) if is_known else np.nan
     for name in _SENSITIVE, _RESISTANT:
         rows = true_class == name
         scores[f"mse_{name}"], scores[f"median_se_{name}"] = metrics.mean(squares[rows]), metrics.median(squares[rows])
         scores[f"coverage_{name}"] = metrics.mean(is_covered[rows])
-        scores[f"set_coverage_{name}"] = metrics.mean(own["is_in_set"][rows])
+        scores[f"set_coverage_{name}"] = metrics.mean(table["is_in_set"][rows])
     outcomes = {"tp": (True, True), "tn": (False, False), "fp": (False, True), "fn": (True, False)}
     for name, (actual, called) in outcomes.items():  # the share of each that goes when only sure calls count
-        scores[f"{name}_dropped"] = metrics.mean(~own["is_sure"][(is_sensitive == actual) & (is_called == called)])
-    if "tissue" in own:
+        scores[f"{name}_dropped"] = metrics.mean(~table["is_sure"][(is_sensitive == actual) & (is_called == called)])
+    if "tissue" in table:
         # An unseen tissue gets the mean of the others, which runs against its own and is no baseline.
-        knows_tissues = is_enough and (own["tissue_mean"] != own["drug_mean"]).any()
-        scores["tissue_mean_pcc"] = metrics.pcc(own["truth"], own["tissue_mean"]) if knows_tissues else np.nan
-        scores["tissue_mean_mse"] = metrics.mean((truth - own["cut_tissue_mean"]) ** 2)
-        within = metrics.pcc(own["truth_within"], own["prediction_within"])
+        knows_tissues = is_enough and (table["tissue_mean"] != table["drug_mean"]).any()
+        scores["tissue_mean_pcc"] = metrics.pcc(table["truth"], table["tissue_mean"]) if knows_tissues else np.nan
+        scores["tissue_mean_mse"] = metrics.mean((truth - table["cut_tissue_mean"]) ** 2)
+        within = metrics.pcc(table["truth_within"], table["prediction_within"])
         scores["pcc_within_tissues"] = (
-            within if np.count_nonzero(own["truth_within"]) >= _FEWEST_TO_CORRELATE else np.nan
+            within if np.count_nonzero(table["truth_within"]) >= _FEWEST_TO_CORRELATE else np.nan
         )
     return scores

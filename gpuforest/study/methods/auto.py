@@ -91,7 +91,7 @@ class Blend(Predictor):
         return explain.Contributions(baseline, values * ratio(allowed, total, 1)[:, None])
 
     def _ridge_share(self) -> float:
-        """Directly, and through the forest."""
+        """The ridge's part in the prediction, both directly and through the forest."""
         return 1 - self.forest_share * (1 - self._forest_parts(self.forest_importances)[1].item())
 
     def importances(self) -> np.ndarray:
@@ -116,7 +116,7 @@ class Blend(Predictor):
 
 
 class _Inputs(NamedTuple):
-    """Of one blend's forest."""
+    """What one blend's forest is fitted from."""
 
     training: Training
     solution: Solution
@@ -133,45 +133,58 @@ class Auto(Method):
 
     def plan_trials(self, trials: Sequence[Trial], device: str, n_jobs: int | None) -> list[list[Plan]]:
         plans = []
-        for (features, key), run in groupby(trials, lambda own: (own.training.features, own.training.usable.tobytes())):
+        for (features, key), run in groupby(
+            trials, lambda trial: (trial.training.features, trial.training.usable.tobytes())
+        ):
             alike = list(run)
             usable = alike[0].training.usable
             designs = features.shared("ridge designs", key, partial(designs_for, features.part(usable)))
             solutions = list(best_ridges(designs, [_problem(trial.training) for trial in alike]))
             alignments = _alignments(designs[0].Z, [trial.training for trial in alike], solutions)
             for (training, candidates), solution, aligned in zip(alike, solutions, alignments, strict=True):
-                plans.append([self._plan(training, solution, aligned, own, device, n_jobs) for own in candidates])
+                plans.append(
+                    [self._plan(training, solution, aligned, candidate, device, n_jobs) for candidate in candidates]
+                )
         return plans
 
     def _plan(
-        self, training: Training, found: Solution, aligned: Any, candidate: Candidate, device: str, n_jobs: int | None
+        self,
+        training: Training,
+        solution: Solution,
+        aligned: Any,
+        candidate: Candidate,
+        device: str,
+        n_jobs: int | None,
     ) -> Plan:
         count, n_rows = candidate.get("genes", self.settings.genes), len(training.rows)
-        bent, steep = found.bent_genes[: count // 3], largest(np.abs(found.ridge.slopes), count)
+        bent, steep = solution.bent_genes[: count // 3], largest(np.abs(solution.ridge.slopes), count)
         columns = np.array(list(dict.fromkeys([*bent, *steep]))[:count])
-        genes = training.features.genes.get_indexer(found.ridge.input.genes[columns])
-        X = np.column_stack([training.table(genes), found.left_out])
+        genes = training.features.genes.get_indexer(solution.ridge.input.genes[columns])
+        X = np.column_stack([training.table(genes), solution.left_out])
 
         candidate = _forest_parameters(n_rows, len(np.unique(training.patients[training.rows]))) | candidate
         forest = self.estimator_for(training, candidate, device, n_jobs)
         if not training.is_whole:
             forest.n_estimators = int(np.ceil(_FOLD_TREES * forest.n_estimators))
-        predictors = partial(_blend, forest, _Inputs(training, found, columns, X, aligned))
+        predictors = partial(_blend, forest, _Inputs(training, solution, columns, X, aligned))
         return Plan(forest, X, training.responses[:, 0], np.arange(n_rows), predictors)
 
 
 def _alignments(Z: np.ndarray, trainings: list[Training], solutions: list[Solution]) -> list[np.ndarray | None]:
-    """None for a fold. Predictions in training would not do, as they echo the noise that the slopes have learnt."""
+    """`Blend.alignments` for each training, or None for a fold.
+
+    They need left-out predictions, as those in training echo the noise that the slopes have learnt.
+    """
     whole = [position for position, training in enumerate(trainings) if training.is_whole]
     weights = np.zeros((len(whole), len(Z)))
-    for own, position in zip(weights, whole, strict=True):
+    for row_weights, position in zip(weights, whole, strict=True):
         training, z = trainings[position], GeneScale.of(left_out := solutions[position].left_out[:, None])
-        own[np.searchsorted(training.usable, training.rows)] = z.standardize(left_out)[:, 0] / len(left_out)
-    found: list[np.ndarray | None] = [None] * len(trainings)
+        row_weights[np.searchsorted(training.usable, training.rows)] = z.standardize(left_out)[:, 0] / len(left_out)
+    alignments: list[np.ndarray | None] = [None] * len(trainings)
     for correlations, position in zip(weights @ Z, whole, strict=True):
         steps = np.rint(_ALIGNMENT_STEPS * correlations * np.sign(solutions[position].ridge.slopes))
-        found[position] = steps.clip(1, _ALIGNMENT_STEPS).astype(np.uint8)  # a gene that works against the rest: 1
-    return found
+        alignments[position] = steps.clip(1, _ALIGNMENT_STEPS).astype(np.uint8)  # a gene that works against the rest: 1
+    return alignments
 
 
 def _forest_parameters(n_rows: int, n_patients: int) -> Candidate:
@@ -187,7 +200,9 @@ def _problem(training: Training) -> Problem:
 
     responses, remaining = training.screen.responses, training.remaining
     is_alike = training.screen.features.shared("screened together", None, find)[training.drugs[0]]
-    available, rows = (np.searchsorted(training.usable, own) for own in (remaining[is_alike[remaining]], training.rows))
+    available, rows = (
+        np.searchsorted(training.usable, wanted) for wanted in (remaining[is_alike[remaining]], training.rows)
+    )
     return Problem(available, rows, training.responses[:, 0], training.patients[training.rows])
 
 
@@ -210,11 +225,11 @@ def _forest_share(X: np.ndarray, out_of_bag: np.ndarray, y: np.ndarray) -> float
     table = table - np.fmin.reduce(table)
     table = np.nan_to_num(ratio(table, np.fmax.reduce(table), 0), nan=0.5)
     line, n_free = np.c_[np.ones(len(y)), table[:, :-2]], len(y) - X.shape[1] - 2
-    ours, theirs = (table[:, -2:] - line @ np.linalg.lstsq(line, table[:, -2:])[0]).T
-    if n_free < 1 or ours @ ours < 1e-9:
+    forest_rest, y_rest = (table[:, -2:] - line @ np.linalg.lstsq(line, table[:, -2:])[0]).T
+    if n_free < 1 or forest_rest @ forest_rest < 1e-9:
         return _LEAST_FOREST_SHARE
-    slope = ours @ theirs / (ours @ ours)
-    error = np.linalg.norm(theirs - slope * ours) / np.sqrt(n_free * (ours @ ours))
+    slope = forest_rest @ y_rest / (forest_rest @ forest_rest)
+    error = np.linalg.norm(y_rest - slope * forest_rest) / np.sqrt(n_free * (forest_rest @ forest_rest))
     return float(np.clip((slope - error) * np.ptp(y) / np.ptp(out_of_bag), _LEAST_FOREST_SHARE, 1).round(2))
 
 

@@ -46,13 +46,13 @@ class Adapted(Predictor):
     may_be_moved = True
 
     def __post_init__(self) -> None:
-        own = self.original.predictor
-        self.gives_curves, self.forest_share = own.gives_curves, own.forest_share
+        predictor = self.original.predictor
+        self.gives_curves, self.forest_share = predictor.gives_curves, predictor.forest_share
 
     def estimate(self, features: Features, alpha: float | None = None) -> Estimates:
-        found = self.original.predictor.estimate(features, alpha)
+        estimates = self.original.predictor.estimate(features, alpha)
         return self.at(
-            self.line(found.predictions) + (self.correction.predict(features) if self.correction else 0), found
+            self.line(estimates.predictions) + (self.correction.predict(features) if self.correction else 0), estimates
         )
 
     def at(self, predictions: np.ndarray, original: Estimates) -> Estimates:

@@ -33,13 +33,15 @@ class Cohort(NamedTuple):
     measurements: Measurements | None = None
 
     def part(self, rows: np.ndarray) -> "Cohort":
-        found = self.departures
-        if found is not None:
-            found = found._replace(is_far=found.is_far[rows], is_beyond_range=found.is_beyond_range[rows])
-        is_seen = {drug: own[rows] for drug, own in self.is_seen.items()}
+        departures = self.departures
+        if departures is not None:
+            departures = departures._replace(
+                is_far=departures.is_far[rows], is_beyond_range=departures.is_beyond_range[rows]
+            )
+        is_seen = {drug: seen[rows] for drug, seen in self.is_seen.items()}
         measurements = self.measurements and self.measurements.part(rows)
         return self._replace(
-            features=self.features.part(rows), departures=found, is_seen=is_seen, measurements=measurements
+            features=self.features.part(rows), departures=departures, is_seen=is_seen, measurements=measurements
         )
 
     def duplicates(self) -> list[list[str]]:
@@ -95,8 +97,8 @@ def admit(
         meant = {word: platform.tissues.meant_by(word) for word in set(tissues) - calibrated}
         tissues = tissues.replace({word: names[0] for word, names in meant.items() if len(names) == 1})
     table = Features(np.ascontiguousarray(features), ids, genes)
-    found = panel.seen.find(ids, patients, id_map, _originals(panel.profiles, table, source))
-    return Cohort(table, source, departures, dict(zip(panel.models, found, strict=True)), tissues, patients, reference)
+    masks = panel.seen.find(ids, patients, id_map, _originals(panel.profiles, table, source))
+    return Cohort(table, source, departures, dict(zip(panel.models, masks, strict=True)), tissues, patients, reference)
 
 
 def _originals(profiles: Profiles | None, features: Features, source: str) -> pd.Series:
@@ -120,7 +122,7 @@ def with_genes(table: pd.DataFrame, genes: pd.Index, role: str) -> pd.DataFrame:
     source = source_of(table)
     if len(absent := genes.difference(table.columns)):
         problem = f"lacks {len(absent)} of the model's {len(genes)} genes: {name_some(absent, 20)}"
-        n_absent, n_needed = ((own.map(table_number) == 1).sum() for own in (absent, genes))
+        n_absent, n_needed = ((names.map(table_number) == 1).sum() for names in (absent, genes))
         if n_absent > _MOST_ABSENT * n_needed:
             advice = f"If it names them otherwise, give --gene-map. Or fit again with --genes-in {source}"
             transposed = absent.isin(table.index).any()

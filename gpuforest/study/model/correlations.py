@@ -83,14 +83,14 @@ class Correlations:
         expected, variances = np.zeros_like(given), np.ones_like(given)
         for round_ in range(_WEIGHING_ROUNDS):
             squares = (given - expected) ** 2 / variances
-            errors, doubts = given.copy(), variances * _wildness(squares)
+            errors, extra_variances = given.copy(), variances * _wildness(squares)
             if (bounds := is_known & (sides != 0)).any():  # by expectation propagation
                 middle, deviation = expected[bounds], np.sqrt(variances[bounds])
                 mean, variance = beyond((given[bounds] - middle) / deviation, sides[bounds])
                 told = (1 - variance).clip(1e-6)
                 errors[bounds] = middle + deviation * mean / told
-                doubts[bounds] = deviation**2 * (1 / told - 1 + _wildness(mean**2))
-            weights = is_known / (noise + doubts)
+                extra_variances[bounds] = deviation**2 * (1 / told - 1 + _wildness(mean**2))
+            weights = is_known / (noise + extra_variances)
             if round_ < _WEIGHING_ROUNDS - 1:
                 means, covariances = _factors(loadings, products, errors, weights)
                 shared = _flat(covariances) @ products.T
@@ -153,14 +153,14 @@ def _fit_loadings(errors: np.ndarray, is_known: np.ndarray, size: int) -> np.nda
         means, covariances = _factors(loadings, products, errors, is_known / noise)
         moments, sums = is_known.T @ (by_sample := _flat(covariances) + _products(means)), errors.T @ means
         prior = np.diag(1 / products[:, :: size + 1].mean(axis=0).clip(1e-9))
-        doubts = np.linalg.inv(moments.reshape(-1, size, size) / noise[:, None, None] + prior)
-        loadings = np.einsum("ijk,ik->ij", doubts, sums / noise[:, None])
-        products = _products(loadings) + _flat(doubts)
-        left = squares - 2 * (loadings * sums).sum(axis=1) + (products * moments).sum(axis=1)
-        noise = (left / counts).clip(_LEAST_NOISE)
+        loading_covariances = np.linalg.inv(moments.reshape(-1, size, size) / noise[:, None, None] + prior)
+        loadings = np.einsum("ijk,ik->ij", loading_covariances, sums / noise[:, None])
+        products = _products(loadings) + _flat(loading_covariances)
+        residual_squares = squares - 2 * (loadings * sums).sum(axis=1) + (products * moments).sum(axis=1)
+        noise = (residual_squares / counts).clip(_LEAST_NOISE)
         # Factors that are standard and at right angles again describe the same errors, and save most rounds.
-        turn = np.linalg.cholesky(by_sample.mean(axis=0).reshape(size, size))
-        turn = turn @ np.linalg.eigh(turn.T @ ((1 / noise) @ products).reshape(size, size) @ turn)[1]
-        loadings = loadings @ turn
-        products = _products(loadings) + _flat(turn.T @ doubts @ turn)
+        rotation = np.linalg.cholesky(by_sample.mean(axis=0).reshape(size, size))
+        rotation = rotation @ np.linalg.eigh(rotation.T @ ((1 / noise) @ products).reshape(size, size) @ rotation)[1]
+        loadings = loadings @ rotation
+        products = _products(loadings) + _flat(rotation.T @ loading_covariances @ rotation)
     return loadings / np.sqrt(noise + (loadings**2).sum(axis=1))[:, None]

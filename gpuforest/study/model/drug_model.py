@@ -214,27 +214,27 @@ class DrugModel:
 
     def find_gaps(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
         """Which samples lack some of its genes, and which lack too many for an answer."""
-        (rows, is_missing), found = features.gaps(self.predictor.genes), np.zeros((2, len(features)), bool)
+        (rows, is_missing), masks = features.gaps(self.predictor.genes), np.zeros((2, len(features)), bool)
         if len(rows):
-            found[0, rows] = True
-            found[1, rows] = is_missing.all(axis=1) | (self.predictor.missing_share(is_missing) > self.missing_limit)
-        return found[0], found[1]
+            masks[0, rows] = True
+            masks[1, rows] = is_missing.all(axis=1) | (self.predictor.missing_share(is_missing) > self.missing_limit)
+        return masks[0], masks[1]
 
     def answer(self, features: Features, tissues: np.ndarray, known: Known | None = None) -> Answers:
         settings, (has_gaps, is_withheld) = self.settings, self.find_gaps(features)
         estimates = usual = (known and known.estimates) or self.predictor.estimate(features, settings.alpha)
         if known:
             estimates = self.calibration.updated(usual, known.update, self.distribution.bounds)
-        found = self.calibration.apply(estimates, tissues, settings, known.update if known else None)
+        calibrated = self.calibration.apply(estimates, tissues, settings, known.update if known else None)
         thresholds, n_classes = np.full(len(features), self.predictor.thresholds[0]), self.predictor.n_classes
         if known and len(rows := np.flatnonzero(~np.isnan(known.responses))):
-            self._enter(found, rows, known.responses[rows], known.limits)
+            self._enter(calibrated, rows, known.responses[rows], known.limits)
             thresholds[rows], is_withheld[rows] = np.minimum(thresholds[rows], known.limits.high), False
             estimates = usual.moved_to(np.where(np.isnan(known.responses), estimates.predictions, known.responses))
         prediction, *ends = settings.response.signed(
-            np.where(is_withheld, np.nan, [found.predictions, *found.intervals.T])
+            np.where(is_withheld, np.nan, [calibrated.predictions, *calibrated.intervals.T])
         )
-        codes = found.calls, found.balanced_calls, found.in_set @ (1 << np.arange(n_classes))
+        codes = calibrated.calls, calibrated.balanced_calls, calibrated.in_set @ (1 << np.arange(n_classes))
         calls, balanced_calls, sets = np.where(is_withheld, WITHHELD, codes)
         answers = Answers(
             prediction=prediction,
@@ -242,7 +242,7 @@ class DrugModel:
             upper=np.maximum(*ends),
             call=calls,
             set=sets,
-            probability=np.where(is_withheld, np.nan, found.probabilities),
+            probability=np.where(is_withheld, np.nan, calibrated.probabilities),
             threshold=settings.response.signed(thresholds),
             balanced_call=balanced_calls,
             flags=np.full(len(features), sum(flag.bit for flag in self.flags)),
@@ -258,25 +258,25 @@ class DrugModel:
             curves = np.where(is_withheld[:, None, None], np.nan, curves)
             answers = answers._replace(curves=self.curves.apply(curves, settings.response))
         return (
-            answers.flagged(Flag.TISSUE_NOT_CALIBRATED, settings.calibrate_by_tissue & ~found.has_own_tissue)
+            answers.flagged(Flag.TISSUE_NOT_CALIBRATED, settings.calibrate_by_tissue & ~calibrated.has_own_tissue)
             .flagged(Flag.MISSING_GENES, has_gaps)
             .flagged(Flag.NOT_PREDICTED, is_withheld)
         )
 
-    def _enter(self, found: Calibrated, rows: np.ndarray, y: np.ndarray, limits: Limits) -> None:
+    def _enter(self, calibrated: Calibrated, rows: np.ndarray, y: np.ndarray, limits: Limits) -> None:
         """Measurements take the place of these rows. A bound's interval goes on to the end of the training range."""
         sides, (least, largest), thresholds = limits.sides(y), self.distribution.bounds, self.predictor.thresholds
         classes, sensitive = np.arange(self.predictor.n_classes), len(thresholds)
         calls = np.where(sides > 0, 0, level_of(np.where(sides < 0, np.nextafter(y, -np.inf), y), thresholds))
         # A lowest dose above the threshold leaves the class open, so the model says how far below it the response lies.
-        is_open, expected = (sides < 0) & (calls < sensitive), found.predictions[rows]
+        is_open, expected = (sides < 0) & (calls < sensitive), calibrated.predictions[rows]
         under, bound = (log_ndtr((end - expected) / self.calibration.curve.spread) for end in (thresholds[0], y))
         probabilities = np.where(is_open, np.exp((under - bound).clip(max=0)), calls == sensitive)
-        found.predictions[rows], found.probabilities[rows] = y, probabilities
-        found.intervals[rows, 0] = np.where(sides < 0, np.minimum(y, least), limits.clip(y))
-        found.intervals[rows, 1] = np.where(sides > 0, np.maximum(y, largest), limits.clip(y))
-        found.calls[rows] = found.balanced_calls[rows] = np.where(probabilities >= 0.5, sensitive, calls)
-        found.in_set[rows] = (classes == calls[:, None]) | (is_open[:, None] & (classes > calls[:, None]))
+        calibrated.predictions[rows], calibrated.probabilities[rows] = y, probabilities
+        calibrated.intervals[rows, 0] = np.where(sides < 0, np.minimum(y, least), limits.clip(y))
+        calibrated.intervals[rows, 1] = np.where(sides > 0, np.maximum(y, largest), limits.clip(y))
+        calibrated.calls[rows] = calibrated.balanced_calls[rows] = np.where(probabilities >= 0.5, sensitive, calls)
+        calibrated.in_set[rows] = (classes == calls[:, None]) | (is_open[:, None] & (classes > calls[:, None]))
 
     def further_columns(self, answers: Answers) -> dict[str, np.ndarray]:
         """The IC50s and AUCs of its curves, or its answers as plain IC50s if the responses were given so."""
@@ -300,6 +300,6 @@ class DrugModel:
         DataFrame
             Columns `prediction, lower, upper, class, set, probability, threshold, flags`, with the index of `features`.
         """
-        own = Features.of_frame(features[self.predictor.genes])
-        answers = self.answer(own, tissues_of(features.index, tissues))
+        inputs = Features.of_frame(features[self.predictor.genes])
+        answers = self.answer(inputs, tissues_of(features.index, tissues))
         return pd.DataFrame(answers.columns() | self.further_columns(answers), index=features.index)

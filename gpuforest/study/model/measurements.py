@@ -84,21 +84,23 @@ class Measurements(NamedTuple):
         is_vouched: bool,
     ) -> Self:
         """`is_new` marks a sample of each unseen patient. The last of `correlations` are those that may be trusted."""
-        found = {drug: _errors(models[drug], own) for drug, own in columns.items() if own.estimates is not None}
-        errors, sides = (pd.DataFrame({drug: own[part] for drug, own in found.items()}) for part in (0, 1))
+        by_drug = {
+            drug: _errors(models[drug], column) for drug, column in columns.items() if column.estimates is not None
+        }
+        errors, sides = (pd.DataFrame({drug: pair[part] for drug, pair in by_drug.items()}) for part in (0, 1))
 
-        def known_to(own: Correlations) -> tuple[pd.Index, np.ndarray, np.ndarray]:
-            drugs = errors.columns[errors.columns.isin(own.drugs)]
+        def known_to(source: Correlations) -> tuple[pd.Index, np.ndarray, np.ndarray]:
+            drugs = errors.columns[errors.columns.isin(source.drugs)]
             return drugs, errors[drugs].to_numpy(float), sides[drugs].to_numpy(int)
 
-        own = correlations[-1]
-        drugs, *table = known_to(own)
-        weighed = own.weigh(drugs, *table)
-        trust = _judge(own, drugs, table[0][is_new], table[1][is_new], weighed.surprises[is_new], is_vouched)
-        sources = [_Source(own, drugs, weighed, True)] if trust.is_full else []
+        latest = correlations[-1]
+        drugs, *table = known_to(latest)
+        weighed = latest.weigh(drugs, *table)
+        trust = _judge(latest, drugs, table[0][is_new], table[1][is_new], weighed.surprises[is_new], is_vouched)
+        sources = [_Source(latest, drugs, weighed, True)] if trust.is_full else []
         if not trust.is_full or len(correlations) > 1:
             sources.insert(0, _doubted(correlations[0], *known_to(correlations[0]), is_new))
-        verdict = _verdict(trust, errors[is_new].count(), own.drugs if len(own.drugs) < len(models) else None)
+        verdict = _verdict(trust, errors[is_new].count(), latest.drugs if len(latest.drugs) < len(models) else None)
         return cls(columns, {drug: models[drug].compound for drug in columns}, sources, verdict)
 
     @property
@@ -106,8 +108,12 @@ class Measurements(NamedTuple):
         return self.sources[-1].is_trusted
 
     def part(self, rows: np.ndarray) -> "Measurements":
-        sources = [own._replace(weighed=Weighed._make(table[rows] for table in own.weighed)) for own in self.sources]
-        return self._replace(columns={drug: own.part(rows) for drug, own in self.columns.items()}, sources=sources)
+        sources = [
+            source._replace(weighed=Weighed._make(table[rows] for table in source.weighed)) for source in self.sources
+        ]
+        return self._replace(
+            columns={drug: column.part(rows) for drug, column in self.columns.items()}, sources=sources
+        )
 
     def known(self, models: Sequence[DrugModel]) -> dict[str, Known]:
         """What they say to each of these models."""
@@ -142,9 +148,9 @@ class Measurements(NamedTuple):
 
 
 def correlations_of(models: Iterable[DrugModel]) -> Correlations:
-    """Of models that were just fitted."""
+    """The correlations of the held-out errors of models that were just fitted."""
     records = {model.drug: model.records for model in models if model.records}
-    errors = {drug: pd.Series(own.errors, own.calibration_samples) for drug, own in sorted(records.items())}
+    errors = {drug: pd.Series(record.errors, record.calibration_samples) for drug, record in sorted(records.items())}
     return Correlations.of(pd.DataFrame(errors))
 
 

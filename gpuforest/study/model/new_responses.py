@@ -75,7 +75,7 @@ class NewResponses:
         aligned = {drug: self._responses_to(drug).reindex(cohort.features.ids) for drug in self.columns}
         # By drug, for each sample of the cohort: its response, or NaN. `unseen` lacks those that the model has seen.
         self.given = {drug: np.where(self.is_matched, own, np.nan) for drug, own in aligned.items()}
-        self.unseen = {drug: np.where(cohort.is_seen[drug], np.nan, own) for drug, own in self.given.items()}
+        self.unseen = {drug: np.where(cohort.is_seen[drug], np.nan, y) for drug, y in self.given.items()}
 
     def _responses_to(self, drug: str) -> pd.Series:
         """A curve's mean depends on its doses, so it is taken over those that the model predicts."""
@@ -106,8 +106,8 @@ class NewResponses:
             sides = self.limits[drug].sides(signed(truth))
             is_met = sides * signed(predicted - truth) > 0  # a prediction beyond a bound has no error
             pairs[drug] = _Pairs(self.panel.models[drug], np.where(is_met, predicted, truth), predicted, any(sides))
-        problems = {drug: _unit_problem(*own) for drug, own in pairs.items() if len(own.truth) >= _FEWEST_TO_JUDGE}
-        problems = _problems_together([own for own in pairs.values() if len(own.truth)], not problems) or problems
+        problems = {drug: _unit_problem(*pair) for drug, pair in pairs.items() if len(pair.truth) >= _FEWEST_TO_JUDGE}
+        problems = _problems_together([pair for pair in pairs.values() if len(pair.truth)], not problems) or problems
         odd = [drug for drug, problem in problems.items() if problem]
         if 2 * len(odd) > len(problems):
             raise TableError(
@@ -147,12 +147,12 @@ def _problems_together(pairs: list[_Pairs], are_few: bool) -> dict[str, str | No
     """What only all the drugs together show, also for one sample. One wild response among several passes."""
     if not pairs:
         return {}
-    truth, predicted = (np.concatenate([own[part] for own in pairs]) for part in (1, 2))
+    truth, predicted = (np.concatenate([pair[part] for pair in pairs]) for part in (1, 2))
     measure, may_agree = pairs[0].model.settings.response, len(truth) >= _FEWEST_TO_AGREE
     if may_agree and 100 in measure.natural_bounds and truth.max() <= HIGHEST_FRACTION < np.median(predicted) / 10:
-        return {own.model.drug: "look like fractions, and the model's are percentages" for own in pairs}
+        return {pair.model.drug: "look like fractions, and the model's are percentages" for pair in pairs}
     if measure.name == "ln_ic50" and _fits_better_stretched(pairs, np.log(10)):
-        return {own.model.drug: "look like logarithms to base 10, not natural ones" for own in pairs}
+        return {pair.model.drug: "look like logarithms to base 10, not natural ones" for pair in pairs}
     if not are_few:
         return {}
     ranges = [sorted(measure.signed(own.model.distribution.bounds)) for own in pairs]
@@ -172,10 +172,10 @@ def _problems_together(pairs: list[_Pairs], are_few: bool) -> dict[str, str | No
 
 def _fits_better_stretched(pairs: list[_Pairs], factor: float) -> bool:
     """Whether the factor mends both the responses' spread and their errors, which another assay's offset would not."""
-    pairs = [own for own in pairs if len(own.truth) >= _FEWEST_TO_JUDGE and not own.has_bounds]
-    if not (spreads := [own.truth.std() / usual for own in pairs if (usual := own.model.distribution.deviation)]):
+    pairs = [pair for pair in pairs if len(pair.truth) >= _FEWEST_TO_JUDGE and not pair.has_bounds]
+    if not (spreads := [pair.truth.std() / usual for pair in pairs if (usual := pair.model.distribution.deviation)]):
         return False
-    truth, predicted = (np.concatenate([own[part] for own in pairs]) for part in (1, 2))
+    truth, predicted = (np.concatenate([pair[part] for pair in pairs]) for part in (1, 2))
     is_nearer = abs(np.median(spreads) * factor - 1) < abs(np.median(spreads) - 1) / 2
     return bool(is_nearer and 2 * np.mean((factor * truth - predicted) ** 2) < np.mean((truth - predicted) ** 2))
 
@@ -188,7 +188,7 @@ def measurements_of(
     device: str,
     n_jobs: int | None,
 ) -> Measurements:
-    """Says how much they count, and why."""
+    """The cohort's checked measurements. It logs how much they count, and why."""
     correlations, table = panel.known_correlations(), NewResponses(panel, cohort, measured)
     signed, source = panel.settings.response.signed, source_of(table.responses)
     if not table.curves and any(panel.models[drug].curves for drug in table.columns):
@@ -196,7 +196,7 @@ def measurements_of(
             f"This model predicts curves, so {source} must have a row for each of several doses, "
             "with the column 'dose'."
         )
-    columns = {drug: Column(signed(own), table.limits[drug]) for drug, own in table.given.items()}
+    columns = {drug: Column(signed(y), table.limits[drug]) for drug, y in table.given.items()}
     # A column that is named after a compound counts once, for the screen of it that the model knows best.
     ordered = sorted(columns, key=lambda drug: (drug == table.columns[drug], panel.models[drug].calibration.n_samples))
     drugs = sorted({table.columns[drug]: drug for drug in ordered}.values())
@@ -205,14 +205,20 @@ def measurements_of(
         return Column.of(model, cohort.features, *columns[model.drug][:2])
 
     columns |= zip(drugs, panel.map_models(with_estimates, drugs, device, n_jobs, lambda done: None), strict=True)
-    table.check_unit({drug: signed(own.estimates.predictions) for drug, own in columns.items() if own.estimates})
+    table.check_unit(
+        {drug: signed(column.estimates.predictions) for drug, column in columns.items() if column.estimates}
+    )
     is_new = ~np.any([cohort.is_seen[drug] for drug in drugs], axis=0)
     is_new &= ~np.isnan([table.given[drug] for drug in drugs]).all(axis=0)
     patients = cohort.patients.reindex(cohort.features.ids[is_new])
     is_new[is_new] = ~patients.duplicated() | patients.isna()  # or one patient's own response would pass for an offset
-    found = Measurements.of(panel.models, columns, is_new, correlations, same_screen or bool(panel.own_correlations))
+    measurements = Measurements.of(
+        panel.models, columns, is_new, correlations, same_screen or bool(panel.own_correlations)
+    )
     table.warn_of_unknown_drugs()
     if strangers := table.match.responses_only:
         warn(None, f"{source} has {count(len(strangers), 'sample')} without features: {name_some(strangers, 3)}.")
-    logging.getLogger("gpuforest.io").log(logging.INFO if found.is_trusted else logging.WARNING, "%s", found.verdict)
-    return found
+    logging.getLogger("gpuforest.io").log(
+        logging.INFO if measurements.is_trusted else logging.WARNING, "%s", measurements.verdict
+    )
+    return measurements

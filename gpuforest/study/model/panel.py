@@ -187,8 +187,8 @@ class Panel:
 
     def known_correlations(self) -> list[Correlations]:
         """Those of fitting, and then those of recalibrating. Raises if it has neither."""
-        if found := [own for own in (self.correlations, self.own_correlations) if own]:
-            return found
+        if known := [correlations for correlations in (self.correlations, self.own_correlations) if correlations]:
+            return known
         raise ValueError(
             "This model is from a release that did not keep how the drugs' errors go together. Fit it again, or "
             "recalibrate it on 20 or more of your own samples."
@@ -203,7 +203,7 @@ class Panel:
             samples, positions = np.divmod(np.arange(len(ids) * len(drugs)), len(drugs))
             names = {"sample": words_at(ids, samples), "drug": words_at(drugs, positions)}
             by_drug = list(map(DrugModel.further_columns, self.models.values(), answers))
-            further = {name: np.stack([own[name] for own in by_drug], axis=1).ravel() for name in by_drug[0]}
+            further = {name: np.stack([columns[name] for columns in by_drug], axis=1).ravel() for name in by_drug[0]}
             yield pd.DataFrame(names | Answers.interleave(answers).columns() | further)
 
     def answer_blocks(
@@ -254,12 +254,12 @@ class Panel:
         models, threads = [self.models[drug] for drug in drugs], host_threads(n_jobs)
         side_by_side, size = threads if len(models) > 2 * threads else 1, _DRUGS_PER_THREAD * threads
         results: list[Result] = []
-        for own in [models[:1], *(models[start : start + size] for start in range(1, len(models), size))]:
-            for model in own:
+        for batch in [models[:1], *(models[start : start + size] for start in range(1, len(models), size))]:
+            for model in batch:
                 for forest in model.forest, model.predictor.forest:
                     forest.device, forest.n_jobs = device, threads // side_by_side
-            results += map_on_host(function, own, device, side_by_side)
-            advance(len(own))
+            results += map_on_host(function, batch, device, side_by_side)
+            advance(len(batch))
         return results
 
     def save(self, path: str | os.PathLike[str], *, records: bool = True) -> None:
@@ -272,7 +272,7 @@ class Panel:
         records : bool, default=True
             Whether to write the training records too, if the panel has them, as `path` + ".training".
         """
-        saving.save_panel(path, {own.name: getattr(self, own.name) for own in fields(self)}, records)
+        saving.save_panel(path, {member.name: getattr(self, member.name) for member in fields(self)}, records)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, records: bool = True) -> Self:
@@ -295,5 +295,5 @@ class Panel:
         ModelFileError
             If the file is not a panel, or is damaged.
         """
-        found: dict[str, Any] = saving.load_panel(path, records)
-        return cls(**found)
+        saved: dict[str, Any] = saving.load_panel(path, records)
+        return cls(**saved)
