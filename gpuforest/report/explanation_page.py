@@ -117,7 +117,7 @@ def _write_page(explanation: Explanation, path: Path) -> None:
     write_page(
         "explanation.html",
         path,
-        found=explanation,
+        explanation=explanation,
         answer=explanation.answer.to_dict(),
         settings=explanation.model.settings,
         units=Units(explanation.model.settings.response),

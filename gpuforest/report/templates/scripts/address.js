@@ -14,7 +14,7 @@ function addressOf({ section, ...choices }) {
 /** What the address asks for. A name that the study lacks gives the default. */
 function wanted() {
   const choices = choicesIn(location.hash);
-  const named = (things, name) => things.find((own) => own.name === name);
+  const named = (things, name) => things.find((thing) => thing.name === name);
   const method = named(data.methods, choices.method) ?? named(data.methods, packs.opening);
   return {
     method,
@@ -56,7 +56,7 @@ function choose(changes, replace = false) {
   return follow();
 }
 
-const sectionInView = () => findAll("main > section").find((own) => own.getBoundingClientRect().bottom > innerHeight / 3);
+const sectionInView = () => findAll("main > section").find((part) => part.getBoundingClientRect().bottom > innerHeight / 3);
 
 /** Back then returns to where the reader was, even if they had scrolled there. */
 async function go(changes) {
@@ -73,13 +73,13 @@ addEventListener("click", (event) => {
 });
 
 async function readControl({ target: control }) {
-  const own = control.closest("section");
-  const section = (own ?? sectionInView())?.id ?? "summary";
+  const enclosing = control.closest("section");
+  const section = (enclosing ?? sectionInView())?.id ?? "summary";
   const value = control.type === "checkbox" ? (control.checked ? "no_skill" : "") : control.value;
   const top = () => document.getElementById(section).getBoundingClientRect().top;
   const before = top();
   await choose({ section, [control.dataset.state]: value }, control.type === "search");
-  if (!own) scrollBy(0, top() - before); // another method's sections have other heights
+  if (!enclosing) scrollBy(0, top() - before); // another method's sections have other heights
 }
 addEventListener("input", (event) => event.target.type === "search" && readControl(event));
 addEventListener("change", (event) => event.target.type !== "search" && readControl(event));

@@ -65,13 +65,13 @@ const CHARTS = {
   overview({ method }, _, width) {
     const drugs = method.drugs.filter((drug) => "pcc" in drug.scores).sort((a, b) => b.scores.pcc - a.scores.pcc);
     const trace = (name, score, isIncluded, look) => {
-      const own = drugs.filter((drug) => score in drug.scores && isIncluded(drug));
+      const scored = drugs.filter((drug) => score in drug.scores && isIncluded(drug));
       return {
         name,
-        x: own.map((drug) => drugs.indexOf(drug)),
-        y: own.map((drug) => drug.scores[score]),
-        hovertext: own.map((drug) => `${literal(drug.name)}: ${drug.scores[score].toFixed(2)}`),
-        customdata: own.map((drug) => toDrug(drug)),
+        x: scored.map((drug) => drugs.indexOf(drug)),
+        y: scored.map((drug) => drug.scores[score]),
+        hovertext: scored.map((drug) => `${literal(drug.name)}: ${drug.scores[score].toFixed(2)}`),
+        customdata: scored.map((drug) => toDrug(drug)),
         ...look,
       };
     };
@@ -100,21 +100,21 @@ const CHARTS = {
   drug({ method, drug: chosen }, place) {
     const drug = method.drugs[place] ?? chosen;
     const answers = data.samples.map((_, sample) => answer(method, sample, drug));
-    const points = answers.filter((own) => !isNaN(own.truth + own.prediction));
-    const range = extent([...points.flatMap((own) => [own.truth, own.prediction]), ...drug.thresholds]);
+    const points = answers.filter((row) => !isNaN(row.truth + row.prediction));
+    const range = extent([...points.flatMap((row) => [row.truth, row.prediction]), ...drug.thresholds]);
     const marks = Object.entries(CALLS).map(([call, [color, symbol]]) => {
-      const called = points.filter((own) => own.class === call).sort((a, b) => b.covered - a.covered);
+      const called = points.filter((row) => row.class === call).sort((a, b) => b.covered - a.covered);
       return {
         name: `called ${call}`,
-        x: called.map((own) => inUnits(own.truth)),
-        y: called.map((own) => inUnits(own.prediction)),
-        marker: { color, opacity: 0.75, size: place ? 5 : 7, symbol: called.map((own) => symbol + (own.covered ? "" : "-open")) },
+        x: called.map((row) => inUnits(row.truth)),
+        y: called.map((row) => inUnits(row.prediction)),
+        marker: { color, opacity: 0.75, size: place ? 5 : 7, symbol: called.map((row) => symbol + (row.covered ? "" : "-open")) },
         hovertext: called.map(
-          (own) =>
-            `${literal(sampleName(own.sample))}<br>measured ${measured(own)}${data.units.suffix}<br>` +
-            `predicted ${written(own.prediction)} (${written(own.lower)} to ${written(own.upper)})`,
+          (row) =>
+            `${literal(sampleName(row.sample))}<br>measured ${measured(row)}${data.units.suffix}<br>` +
+            `predicted ${written(row.prediction)} (${written(row.lower)} to ${written(row.upper)})`,
         ),
-        customdata: called.map((own) => ({ section: "sample", sample: data.samples[own.sample] })),
+        customdata: called.map((row) => ({ section: "sample", sample: data.samples[row.sample] })),
       };
     });
     const dotted = { color: INK, width: 1, dash: "dot" };
@@ -129,21 +129,21 @@ const CHARTS = {
 
   sample(shown, _, width) {
     const rows = rankedAnswers(shown).slice(0, FIRST_DRUGS);
-    const range = extent(rows.flatMap((own) => [own.lower, own.upper, own.prediction, own.truth, own.threshold]));
+    const range = extent(rows.flatMap((row) => [row.lower, row.upper, row.prediction, row.truth, row.threshold]));
     const within = (response) => inUnits(Math.min(Math.max(response, range[0]), range[1])); // an end may be infinite
     const intervals = (name, isListed, color) => {
-      const own = rows.filter((row) => row.isListed === isListed);
-      const x = own.flatMap((row) => [within(row.lower), within(row.upper), null]);
-      const y = own.flatMap((row) => [rows.indexOf(row), rows.indexOf(row), null]);
+      const group = rows.filter((row) => row.isListed === isListed);
+      const x = group.flatMap((row) => [within(row.lower), within(row.upper), null]);
+      const y = group.flatMap((row) => [rows.indexOf(row), rows.indexOf(row), null]);
       return { name, mode: "lines", x, y, line: { color, width: 9 }, hoverinfo: "skip" };
     };
     const marks = (name, column, marker) => ({
       name,
       marker,
-      x: rows.map((own) => inUnits(own[column])),
+      x: rows.map((row) => inUnits(row[column])),
       y: places(rows),
-      hovertext: rows.map((own) => `${literal(own.drug.name)}, ${name}: ${written(own[column])}${data.units.suffix}`),
-      customdata: rows.map((own) => toDrug(own.drug)),
+      hovertext: rows.map((row) => `${literal(row.drug.name)}, ${name}: ${written(row[column])}${data.units.suffix}`),
+      customdata: rows.map((row) => toDrug(row.drug)),
     });
     return {
       traces: [
@@ -154,7 +154,7 @@ const CHARTS = {
         marks("measured", "truth", { symbol: "x-thin", size: 8, line: { color: INK, width: 1.8 } }),
       ],
       xaxis: responseAxis("", range),
-      yaxis: namedRows(rows.map((own) => shortened(own.drug.name, width < 500 ? 14 : 30))),
+      yaxis: namedRows(rows.map((row) => shortened(row.drug.name, width < 500 ? 14 : 30))),
     };
   },
 

@@ -27,18 +27,18 @@ const columnOf = new Map(data.drugs.map((name, column) => [name, column]));
 /** `sample` is a place in `data.samples`, and `drug` is one of the method's. */
 function answer({ cells }, sample, drug) {
   const cell = sample * data.drugs.length + columnOf.get(drug.name);
-  const own = { sample, drug, cell, ...cells.outcomes[cells.outcomeOf[cell]] };
-  for (const name in cells.numbers) own[name] = cells.numbers[name][cell];
-  return own;
+  const row = { sample, drug, cell, ...cells.outcomes[cells.outcomeOf[cell]] };
+  for (const name in cells.numbers) row[name] = cells.numbers[name][cell];
+  return row;
 }
 
 function rankedAnswers({ method, sample, by }) {
   const answers = method.drugs.map((drug) => answer(method, sample, drug));
-  for (const own of answers) {
-    const signed = method.cells.ranks[by]?.[own.cell] ?? 0;
-    Object.assign(own, { rank: Math.abs(signed), isListed: signed > 0 });
+  for (const row of answers) {
+    const signed = method.cells.ranks[by]?.[row.cell] ?? 0;
+    Object.assign(row, { rank: Math.abs(signed), isListed: signed > 0 });
   }
-  return answers.filter((own) => own.rank).sort((a, b) => a.rank - b.rank);
+  return answers.filter((row) => row.rank).sort((a, b) => a.rank - b.rank);
 }
 
 const isUseless = (drug) => drug.flags.includes("no_skill");
@@ -57,5 +57,5 @@ function written(response) {
   return isNaN(value) ? "–" : RESPONSE_FORM.format(value).replace("-", "−");
 }
 
-const measured = (own) => ({ at_least: "≥", at_most: "≤" })[own.bound]?.concat(written(own.truth)) ?? written(own.truth);
+const measured = (row) => ({ at_least: "≥", at_most: "≤" })[row.bound]?.concat(written(row.truth)) ?? written(row.truth);
 const percent = (share) => (isNaN(share) ? "–" : `${Math.round(100 * share)}%`);

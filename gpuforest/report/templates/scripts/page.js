@@ -50,7 +50,7 @@ const SAVERS = {
 
 function offerDownloads(root) {
   for (const holder of findAll("[data-name]:not(:has(> .downloads))", root)) {
-    const [selector, formats] = Object.entries(SAVERS).find(([own]) => find(own, holder));
+    const [selector, formats] = Object.entries(SAVERS).find(([candidate]) => find(candidate, holder));
     const buttons = Object.entries(formats).map(([format, saver]) => {
       const button = html("button", {}, `Download ${format}`);
       button.addEventListener("click", () => saver(find(selector, holder), holder.dataset.name));
@@ -67,6 +67,6 @@ addEventListener("focusin", ({ target }) => {
 
 addEventListener("beforeprint", () => {
   const closed = findAll("details:not([open])");
-  for (const own of closed) own.open = true;
-  addEventListener("afterprint", () => closed.forEach((own) => (own.open = false)), { once: true });
+  for (const details of closed) details.open = true;
+  addEventListener("afterprint", () => closed.forEach((details) => (details.open = false)), { once: true });
 });

@@ -56,6 +56,6 @@ function searchDrugs({ method, find: typed, hide }) {
   for (const heading of findAll("[aria-sort]", table)) heading.ariaSort = null;
   sortRows(table, (a, b) => exact.has(b) - exact.has(a) || a.dataset.drug - b.dataset.drug);
   const count = rows.filter((row) => !row.hidden).length;
-  const found = wanted && ` for “${typed.trim()}”: ${exact.size} exact and ${count - exact.size} partial`;
-  find("#drug-count").textContent = `Showing ${count} of ${rows.length}${found}.`;
+  const ofSearch = wanted && ` for “${typed.trim()}”: ${exact.size} exact and ${count - exact.size} partial`;
+  find("#drug-count").textContent = `Showing ${count} of ${rows.length}${ofSearch}.`;
 }

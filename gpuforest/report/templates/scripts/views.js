@@ -1,6 +1,6 @@
 // Filling the page with the chosen method, drug and sample.
 
-const sectionsOf = new Map(findAll("template[data-method]").map((own) => [own.dataset.method, [...own.content.children]]));
+const sectionsOf = new Map(findAll("template[data-method]").map((node) => [node.dataset.method, [...node.content.children]]));
 sectionsOf.set(packs.opening, findAll("main > section"));
 const prepared = new Set();
 let shown = {};
@@ -22,34 +22,34 @@ function showDrug({ method, drug }) {
 }
 
 const badge = (flag) => html("span", { class: `flag ${flag}`, title: data.meanings[flag] }, plain(flag));
-const flagsOf = (own) => own.flags?.split("|").filter((flag) => data.sampleFlags.includes(flag)) ?? [];
+const flagsOf = (row) => row.flags?.split("|").filter((flag) => data.sampleFlags.includes(flag)) ?? [];
 const textCell = (text) => html("td", { class: "text" }, text || "–");
 const numberCell = (value, text = value) => html("td", { "data-value": isNaN(value) ? "" : +value.toPrecision(4) }, text);
 const responseCell = (response) => numberCell(inUnits(response), written(response));
 
-function rankedRow(own, method) {
-  const link = html("a", { href: addressOf(toDrug(own.drug, method)) }, own.drug.name);
-  const badges = [...own.drug.flags, ...flagsOf(own)].flatMap((flag) => [" ", badge(flag)]);
+function rankedRow(row, method) {
+  const link = html("a", { href: addressOf(toDrug(row.drug, method)) }, row.drug.name);
+  const badges = [...row.drug.flags, ...flagsOf(row)].flatMap((flag) => [" ", badge(flag)]);
   return html(
     "tr",
-    { class: isUseless(own.drug) ? "useless" : own.isListed ? "current" : "" },
-    numberCell(own.rank),
+    { class: isUseless(row.drug) ? "useless" : row.isListed ? "current" : "" },
+    numberCell(row.rank),
     html("th", { class: "name" }, link),
-    textCell(own.isListed ? "yes" : "no"),
-    ...("probability" in own ? [numberCell(own.probability, percent(own.probability))] : []),
-    ...[own.prediction, own.lower, own.upper, own.threshold].map(responseCell),
-    numberCell(own.percentile),
-    textCell(own.set.replace("resistant|sensitive", "either").replaceAll("|", " or ")),
-    own.bound ? html("td", {}, measured(own)) : responseCell(own.truth),
-    textCell(own.true_class),
+    textCell(row.isListed ? "yes" : "no"),
+    ...("probability" in row ? [numberCell(row.probability, percent(row.probability))] : []),
+    ...[row.prediction, row.lower, row.upper, row.threshold].map(responseCell),
+    numberCell(row.percentile),
+    textCell(row.set.replace("resistant|sensitive", "either").replaceAll("|", " or ")),
+    row.bound ? html("td", {}, measured(row)) : responseCell(row.truth),
+    textCell(row.true_class),
     html("td", { class: "text flags" }, ...badges),
   );
 }
 
 function outcomeOf(listed) {
   if (!listed.length) return "No drug is listed for this sample.";
-  const tested = listed.filter((own) => own.true_class);
-  const worked = tested.filter((own) => own.true_class === "sensitive").length;
+  const tested = listed.filter((row) => row.true_class);
+  const worked = tested.filter((row) => row.true_class === "sensitive").length;
   const count = `${listed.length} ${listed.length === 1 ? "drug is" : "drugs are"} listed for this sample.`;
   return tested.length ? `${count} In the test, ${worked} of ${tested.length} worked.` : count;
 }
@@ -60,9 +60,9 @@ function showSample({ method, sample, by }) {
   const warning = (flag) => html("p", { class: "warning" }, badge(flag), ` ${data.meanings[flag]}.`);
   find("#sample-name").textContent = `Sample ${name}`;
   find("#sample-flags").replaceChildren(...[...flags].map(warning));
-  find("#sample-outcome").textContent = outcomeOf(ranked.filter((own) => own.isListed));
+  find("#sample-outcome").textContent = outcomeOf(ranked.filter((row) => row.isListed));
   find("#sample-drugs caption span").textContent = `Drugs for ${name}, ranked by ${by}`;
-  find("#sample-drugs tbody").replaceChildren(...ranked.map((own) => rankedRow(own, method)));
+  find("#sample-drugs tbody").replaceChildren(...ranked.map((row) => rankedRow(row, method)));
   drawnWidths.delete(find("#sample .chart"));
   find("#sample figure").dataset.name = `First drugs for ${data.samples[sample]}`;
   find("#sample .table").dataset.name = `Drugs for ${data.samples[sample]}`;
