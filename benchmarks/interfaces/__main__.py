@@ -24,8 +24,8 @@ def _public() -> Iterator[tuple[str, Any]]:
     for name, thing in (pair for module in MODULES for pair in public_names(module)):
         if not inspect.isclass(thing) or is_constructed_by_users(thing):
             yield name, thing
-        for own, member in public_members(thing) if inspect.isclass(thing) else ():
-            yield f"{name}.{own}", getattr(member, "__func__", member)
+        for attribute, member in public_members(thing) if inspect.isclass(thing) else ():
+            yield f"{name}.{attribute}", getattr(member, "__func__", member)
 
 
 def _time(section: str, given: Inputs, covered: set[Any]) -> dict[str, float]:

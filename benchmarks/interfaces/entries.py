@@ -47,7 +47,7 @@ def calls(*subjects: Any, note: str = "", also: dict[str, Any] | None = None, **
     """
     for subject in subjects:
         if isinstance(subject, ModuleType):
-            functions = (own for _, own in public_names(subject.__name__) if inspect.isfunction(own))
+            functions = (member for _, member in public_names(subject.__name__) if inspect.isfunction(member))
             yield from calls(*functions, **pool)
         elif not inspect.isroutine(subject):
             for name, member in public_members(kind := type(subject)):
@@ -59,7 +59,11 @@ def calls(*subjects: Any, note: str = "", also: dict[str, Any] | None = None, **
                     )
         else:
             parameters = inspect.signature(subject).parameters.values()
-            needed = [own.name for own in parameters if own.default is own.empty and own.kind != own.VAR_KEYWORD]
+            needed = [
+                parameter.name
+                for parameter in parameters
+                if parameter.default is parameter.empty and parameter.kind != parameter.VAR_KEYWORD
+            ]
             if set(needed) <= set(pool):
                 yield _entry(subject, note, {name: _fresh(pool[name]) for name in needed} | (also or {}))
 
@@ -91,7 +95,7 @@ def forests(given: Inputs) -> Entries:
         yield from calls(forest.fit(X, target), **pool)
     functional = gf.FunctionalForest(**_TREES, doses=DOSES).fit(X, curves, summaries=curves[:, :2])
     yield from calls(functional.predict_summaries, X=X)
-    yield from (own for own in calls(functional, **pool | {"y": curves}) if "summaries" not in own.name)
+    yield from (entry for entry in calls(functional, **pool | {"y": curves}) if "summaries" not in entry.name)
     yield from calls(gf.load, presets, **pool)
     several = [gf.RandomForestRegressor(**_TREES) for _ in range(4)]
     yield from calls(gf.fit_together, forests=several, Xs=[X] * 4, ys=[y] * 4)
@@ -168,9 +172,9 @@ def panels(given: Inputs) -> Entries:
     yield from calls(panel.predict, note="measured", features=new, also={"measured": measured})
     yield from calls(panel.predict, note="harmonized", features=new, also={"harmonize": new})
     yield from calls(
-        study.explain_prediction, found := study.explain_prediction(panel, new, new.index[0], "D0"), **pool
+        study.explain_prediction, explanation := study.explain_prediction(panel, new, new.index[0], "D0"), **pool
     )
-    yield from calls(report.write_explanation, explanation=found, folder=given.folder / "why#")
+    yield from calls(report.write_explanation, explanation=explanation, folder=given.folder / "why#")
     yield from calls(report.write_ranking, panel=panel, features=new[::10], path=given.folder / "ranked.html")
     yield from calls(study.rank_genes, also={"samples": given.samples}, **given.fitting)
     yield from calls(study.write_gene_rankings, scores=new[: given.size.drugs].T, folder=given.folder / "genes#")
@@ -198,11 +202,15 @@ def studies(given: Inputs) -> Entries:
 def pictures(given: Inputs) -> Entries:
     """Without drawing them, which is Matplotlib's work."""
     tested, (X, y, curves) = given.tested, given.table
-    found, rows = study.explain_prediction(given.panel, given.new, given.new.index[0], "D0"), tested.predictions
+    explanation, rows = study.explain_prediction(given.panel, given.new, given.new.index[0], "D0"), tested.predictions
     pool = {"doses": DOSES, "curves": curves[::20], "responses": y, "thresholds": [0], "differences": y[:200]}
     pool |= {name: getattr(tested, name) for name in ("metrics", "genes")} | {"predictions": rows}
-    pool |= {"graph": found.graph, "contributions": found.contributions, "edges": tested.edges.query("drug == 'D0'")}
-    pool |= {"silhouette": 0, "training": found.training_silhouettes, "ranking": rows[: given.size.drugs]}
+    pool |= {
+        "graph": explanation.graph,
+        "contributions": explanation.contributions,
+        "edges": tested.edges.query("drug == 'D0'"),
+    }
+    pool |= {"silhouette": 0, "training": explanation.training_silhouettes, "ranking": rows[: given.size.drugs]}
     pool |= {"table": tested.metrics, "score": "pcc", "scores": "pcc", "x": "pcc", "y": "mcc"}
     pool |= {"features": given.responses.T.iloc[:, :3].fillna(0), "errors": pd.DataFrame(X[:50, :3])}
     for entry in calls(figures, forest=gf.JointForest(1, thresholds=[0], max_depth=4).fit(X, y), **pool):
@@ -240,10 +248,21 @@ def commands(given: Inputs) -> Entries:
 
     for name, options in _COMMANDS.items():
         words = [*name.partition(",")[0].split(), *options.split()]
-        yield Entry(f"gpuforest {name}", (words[0],), lambda own=words: run_python(COMMAND, *map(filled, own))[1])
+        yield Entry(f"gpuforest {name}", (words[0],), lambda line=words: run_python(COMMAND, *map(filled, line))[1])
 
 
 SECTIONS = {
-    own.__name__: own
-    for own in (forests, uncertainty, explanations, pharmacology, tables, panels, methods, studies, pictures, commands)
+    section.__name__: section
+    for section in (
+        forests,
+        uncertainty,
+        explanations,
+        pharmacology,
+        tables,
+        panels,
+        methods,
+        studies,
+        pictures,
+        commands,
+    )
 }

@@ -44,7 +44,7 @@ class Inputs:
         Y += 0.7 * X[:, :n_drugs]
         X[::7, ::90] = Y[random.random(Y.shape) < random.uniform(0, 0.15, n_drugs)] = np.nan
         features = pd.DataFrame((X + random.uniform(4, 10, n_genes)).round(3), ids).add_prefix("G")
-        samples = pd.DataFrame({"tissue": [f"tissue {own}" for own in tissues]}, ids)
+        samples = pd.DataFrame({"tissue": [f"tissue {number}" for number in tissues]}, ids)
         return features, pd.DataFrame(Y.round(4), ids).add_prefix("D").rename_axis(columns="drug"), samples
 
     @cached_property
@@ -119,20 +119,22 @@ _SAURON = {
     **{"mse_included": True, "classification_errors_included": True, "analysis_name": "run"},
 }
 _TABLES = {
-    "features": lambda own: own.features.reset_index(),
-    "genes_as_rows": lambda own: own.new.T.rename_axis("gene").reset_index(),
-    "new": lambda own: own.new.reset_index(),
-    "one": lambda own: own.new[:1].reset_index(),
-    "wide": lambda own: own.responses.reset_index(),
-    "long": lambda own: own.long,
-    "measured": lambda own: own.responses.iloc[own.size.samples :, :3].reset_index(),
-    "points": lambda own: own.points.rename(columns={"response": "viability"}),
-    "plates": lambda own: simulated_screen(own.size.samples, own.size.drugs)[0],
-    "samples": lambda own: own.samples.reset_index(),
-    "split": lambda own: own.samples[[]].assign(part=np.resize(["train", "test"], len(own.samples))).reset_index(),
-    "ids": lambda own: pd.DataFrame({"id": own.samples.index, "name": "line " + own.samples.index}),
-    "genes": lambda own: pd.DataFrame({"symbol": own.new.columns, "ensembl_gene_id": "ENS" + own.new.columns}),
-    "drugs": lambda own: pd.DataFrame({"drug_id": range(own.size.drugs), "drug_name": own.responses.columns}).assign(
-        smiles="CC(=O)Oc1ccccc1C(=O)O", target="EGFR", threshold=0.5, max_dose=10, cmax_uM=2
+    "features": lambda given: given.features.reset_index(),
+    "genes_as_rows": lambda given: given.new.T.rename_axis("gene").reset_index(),
+    "new": lambda given: given.new.reset_index(),
+    "one": lambda given: given.new[:1].reset_index(),
+    "wide": lambda given: given.responses.reset_index(),
+    "long": lambda given: given.long,
+    "measured": lambda given: given.responses.iloc[given.size.samples :, :3].reset_index(),
+    "points": lambda given: given.points.rename(columns={"response": "viability"}),
+    "plates": lambda given: simulated_screen(given.size.samples, given.size.drugs)[0],
+    "samples": lambda given: given.samples.reset_index(),
+    "split": lambda given: (
+        given.samples[[]].assign(part=np.resize(["train", "test"], len(given.samples))).reset_index()
     ),
+    "ids": lambda given: pd.DataFrame({"id": given.samples.index, "name": "line " + given.samples.index}),
+    "genes": lambda given: pd.DataFrame({"symbol": given.new.columns, "ensembl_gene_id": "ENS" + given.new.columns}),
+    "drugs": lambda given: pd.DataFrame(
+        {"drug_id": range(given.size.drugs), "drug_name": given.responses.columns}
+    ).assign(smiles="CC(=O)Oc1ccccc1C(=O)O", target="EGFR", threshold=0.5, max_dose=10, cmax_uM=2),
 }

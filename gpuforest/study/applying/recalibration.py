@@ -123,11 +123,11 @@ def recalibrate(
     estimates = for_each(lambda model: model.predictor.estimate(cohort.features, settings.alpha), "Predicting")
     table.check_unit({drug: signed(estimate.predictions) for drug, estimate in estimates.items()})
     table.warn_of_unknown_drugs()
-    estimates = {drug: own.take(given[drug].rows) for drug, own in estimates.items()}
+    estimates = {drug: estimate.take(given[drug].rows) for drug, estimate in estimates.items()}
     with threadpool_limits(1):  # so that the thread count decides no last bit
         if adapt:
             comparisons = for_each(compared, "Adapting")
-            departures = likeliest_departures({drug: own.fits for drug, own in comparisons.items()})
+            departures = likeliest_departures({drug: comparison.fits for drug, comparison in comparisons.items()})
         renewals = for_each(renewed, "Calibrating")
     errors = pd.DataFrame({drug: drug_errors for drug, (_, drug_errors) in renewals.items()})
     used = [ids[given[drug].rows] if drug in given else ids[:0] for drug in panel.models]
@@ -151,8 +151,8 @@ def _own_correlations(errors: pd.DataFrame, of_fitting: Correlations | None) -> 
     if len(errors.columns) < 2:
         return None
     with threadpool_limits(1):
-        own = Correlations.of(errors)
-        return own.or_likelier(of_fitting, errors) if of_fitting else own
+        new = Correlations.of(errors)
+        return new.or_likelier(of_fitting, errors) if of_fitting else new
 
 
 def _original(model: DrugModel) -> Original:

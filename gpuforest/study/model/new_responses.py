@@ -74,7 +74,7 @@ class NewResponses:
         self.is_matched = cohort.features.ids.isin(self.match.matched)
         aligned = {drug: self._responses_to(drug).reindex(cohort.features.ids) for drug in self.columns}
         # By drug, for each sample of the cohort: its response, or NaN. `unseen` lacks those that the model has seen.
-        self.given = {drug: np.where(self.is_matched, own, np.nan) for drug, own in aligned.items()}
+        self.given = {drug: np.where(self.is_matched, y, np.nan) for drug, y in aligned.items()}
         self.unseen = {drug: np.where(cohort.is_seen[drug], np.nan, y) for drug, y in self.given.items()}
 
     def _responses_to(self, drug: str) -> pd.Series:
@@ -115,7 +115,7 @@ class NewResponses:
                 f"measure, {self.panel.settings.measure}: for {odd[0]!r}, they {problems[odd[0]]}. Convert them to "
                 "the unit and direction of training, or fit a model on responses like these."
             )
-        far = [drug for drug, own in pairs.items() if 0 < len(own.truth) < _FEWEST_TO_JUDGE and own.is_mostly_far]
+        far = [drug for drug, pair in pairs.items() if 0 < len(pair.truth) < _FEWEST_TO_JUDGE and pair.is_mostly_far]
         if far:
             warn(
                 None,
@@ -155,19 +155,19 @@ def _problems_together(pairs: list[_Pairs], are_few: bool) -> dict[str, str | No
         return {pair.model.drug: "look like logarithms to base 10, not natural ones" for pair in pairs}
     if not are_few:
         return {}
-    ranges = [sorted(measure.signed(own.model.distribution.bounds)) for own in pairs]
-    sizes = [len(own.truth) for own in pairs]
-    (least, largest), spreads = np.repeat(ranges, sizes, axis=0).T, np.repeat([own.spread for own in pairs], sizes)
+    ranges = [sorted(measure.signed(pair.model.distribution.bounds)) for pair in pairs]
+    sizes = [len(pair.truth) for pair in pairs]
+    (least, largest), spreads = np.repeat(ranges, sizes, axis=0).T, np.repeat([pair.spread for pair in pairs], sizes)
     is_unheard_of, errors = (truth < least) | (truth > largest), (truth - predicted) / spreads
     if measure.name == "ln_ic50" and may_agree and is_unheard_of.any() and truth.min() > 0:
         as_logarithms = (np.log(truth) - predicted) / spreads
         if np.sum(errors**2) > _FAR**2 + _FAR * np.sum(as_logarithms**2):
-            return {own.model.drug: "look like IC50s, not their logarithms" for own in pairs}
+            return {pair.model.drug: "look like IC50s, not their logarithms" for pair in pairs}
     is_far = (np.abs(errors) > _FAR) & (may_agree | is_unheard_of)
     if is_far.mean() <= 0.5:
         return {}
     by_drug = zip(pairs, np.split(is_far, np.cumsum(sizes)[:-1]), strict=True)
-    return {own.model.drug: _spans(own.model, own.truth) for own, its_far in by_drug if its_far.any()}
+    return {pair.model.drug: _spans(pair.model, pair.truth) for pair, its_far in by_drug if its_far.any()}
 
 
 def _fits_better_stretched(pairs: list[_Pairs], factor: float) -> bool:
