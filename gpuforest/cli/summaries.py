@@ -14,6 +14,7 @@ from gpuforest.io.frames import count
 from gpuforest.study import Panel, Study
 from gpuforest.study.data.metrics import Score
 from gpuforest.study.data.samples import SampleMatch
+from gpuforest.study.model.evidence import marks_its_drug
 from gpuforest.study.model.flags import MEANINGS, SAMPLE_FLAGS, Flag, flags_in, has_flag
 from gpuforest.study.model.saving import records_path
 
@@ -42,6 +43,8 @@ def _score(score: Score) -> str:
 def show_panel(panel: Panel) -> None:
     numeric = ["samples", "held out", "sensitive", "PCC", "MCC"]
     flags = {drug: model.flags for drug, model in panel.models.items()}
+    top = panel.top_genes(3)
+    genes = top["gene"].mask(marks_its_drug(top), top["gene"] + "*").groupby(top["drug"]).agg(list)
     rows = [
         [
             drug,
@@ -50,7 +53,7 @@ def show_panel(panel: Panel) -> None:
             f"{model.balance.sensitive_share:.1%}",
             _score(model.calibration.pcc),
             _score(model.calibration.mcc),
-            ", ".join(model.top_gene_columns(3)["gene"]),
+            ", ".join(genes.get(drug, [])),
             f"{math.exp(model.threshold) if panel.settings.response.is_given_unlogged else model.threshold:.3g}",
             " ".join(flags[drug]),
         ]
@@ -58,6 +61,8 @@ def show_panel(panel: Panel) -> None:
     ]
     show_table(["drug", *numeric, "top genes", "threshold", "flags"], rows, [*numeric, "threshold"])
     say(_SCORES.format("samples that were held out") + " In brackets is the 95% confidence interval.")
+    if top["marks"].notna().any():
+        say("* marks a significant biomarker of the drug. Other genes may mark a tissue, all drugs or nothing.")
     for flag, meaning in MEANINGS.items():
         if any(flag in drug_flags for drug_flags in flags.values()):
             say(f"{flag}: {meaning}.", "yellow")

@@ -42,7 +42,7 @@ def test_fit_reports_samples_scores_genes_flags_and_skipped_drugs(run, screen):
     assert row.split()[1:3] == 2 * [str(screen.responses["Alphanib"][2:].count())]
     for score in (model.pcc, *model.pcc_interval), (model.mcc, *model.mcc_interval):
         assert "{:.2f} ({:.2f} to {:.2f})".format(*score) in row
-    assert f" {model.importances.index[0]}," in row
+    assert f" {model.importances.index[0]}*," in row
     assert "one_class: all training samples" in output
     assert "Skipped Rare: it has" in output
 

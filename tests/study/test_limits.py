@@ -119,6 +119,13 @@ def test_plain_ic50s_give_the_answers_of_their_logarithms_and_never_pass_for_the
         fit_logs(logs, measure="ic50")
 
 
+@pytest.mark.parametrize(("dose", "doubt"), [(10, None), (10_000, "times higher"), (1e-5, "times lower")])
+def test_dose_limits_in_another_unit_are_doubted(fit_logs, logs, dose, doubt):
+    logs["Third"] = logs["Alphanib"][::-1].to_numpy()
+    warnings = fit_logs(logs, dose_limits=pd.Series(dose, logs.columns), drugs=["Third"]).samples.warnings
+    assert [doubt in sentence for sentence in warnings] == [True] * bool(doubt)
+
+
 @pytest.mark.parametrize(
     ("doses", "measure", "message"),
     [({"Other": 1}, "ln_ic50", "none of the drugs"), ({"Betamab": -1}, "ln_ic50", "above 0"), ({}, "low", "for IC50s")],

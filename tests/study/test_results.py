@@ -54,6 +54,7 @@ def test_metrics_per_drug_pooled_and_by_tissue(run, features, responses, tissues
         }
         assert scores[list(expected)].to_dict() == pytest.approx(expected)
     assert summary.at["mean", "pcc"] == pytest.approx(per_drug["pcc"].mean())
+    assert summary.at["mean", "mcc"] == pytest.approx(per_drug["mcc"].drop("Omnicidin").mean())  # it kills every line
     lung = rows.query("drug == 'Betamab' and tissue == 'lung'")
     row = found.tissue_metrics.set_index(["drug", "method", "tissue"]).loc["Betamab", "morgoth", "lung"]
     assert row["coverage"] == lung["truth"].between(lung["lower"], lung["upper"]).mean()

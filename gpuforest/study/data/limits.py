@@ -12,6 +12,9 @@ from gpuforest.io.plausibility import piles
 from gpuforest.measures import Measure
 from gpuforest.study.data.advice import has_none_of
 
+_FEWEST_TO_DOUBT = 3
+_DOUBTFUL_FOLD = 100  # units differ a thousandfold, and IC50s tend to lie somewhat above the highest dose
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -65,6 +68,19 @@ def stated_limits(responses: pd.DataFrame, measure: Measure, highest_doses: pd.S
         raise ValueError(f"Dose limits are for IC50s, and say nothing about the measure {measure.name}.")
     low, high = (lower, upper) if measure.sign > 0 else (-upper, -lower)
     return dict(zip(stated.index, map(Limits, low.fillna(-np.inf), high.fillna(np.inf)), strict=True))
+
+
+def doubt_about_unit(responses: pd.DataFrame, highest_doses: pd.Series | None) -> str | None:
+    """A sentence, if most drugs' highest doses lie far to one side of their ln IC50s."""
+    if highest_doses is None:
+        return None
+    gaps = (np.log(_by_drug(highest_doses, responses)) - responses.median()).dropna()
+    if len(gaps) < _FEWEST_TO_DOUBT or abs(gaps.median()) < np.log(_DOUBTFUL_FOLD):
+        return None
+    return (
+        f"The dose limits are typically {np.exp(abs(gaps.median())):,.0f} times "
+        f"{'higher' if gaps.median() > 0 else 'lower'} than the IC50s. Check that both are in the same unit."
+    )
 
 
 def _by_drug(doses: pd.Series | None, responses: pd.DataFrame) -> np.ndarray | float:

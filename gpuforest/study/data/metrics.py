@@ -46,6 +46,11 @@ def mcc(truth: np.ndarray, predicted: np.ndarray) -> float:
     return float((n * np.sum(classes[0] == classes[1]) - actual @ called) / np.sqrt(spread)) if spread else 0.0
 
 
+def mcc_if_defined(truth: np.ndarray, predicted: np.ndarray) -> float:
+    """For a mean over drugs or samples: NaN if the truth has one class, since even perfect calls would score 0."""
+    return mcc(truth, predicted) if (truth != truth[:1]).any() else np.nan
+
+
 def auroc(is_positive: np.ndarray, scores: np.ndarray) -> float:
     """The chance that a positive scores above a negative, with ties as half; NaN without both."""
     if is_positive.all() or not is_positive.any():

@@ -6,8 +6,8 @@ import pandas as pd
 from gpuforest.io import DoseResponses, TableError, numeric_table, response_warnings, source_of
 from gpuforest.measures import Measure
 from gpuforest.study.data.curves import DrugCurves, curves_and_means
-from gpuforest.study.data.limits import Limits, stated_limits
-from gpuforest.study.data.plausibility import describe_cell, without_stray_values
+from gpuforest.study.data.limits import Limits, doubt_about_unit, stated_limits
+from gpuforest.study.data.plausibility import describe_cell, warn, without_stray_values
 
 
 def checked_responses(
@@ -18,7 +18,10 @@ def checked_responses(
     if isinstance(given, DoseResponses):
         curves, given = curves_and_means(without_stray_values(given, measure, warnings), measure.name)
     given = without_stray_values(numeric_table(given, "the responses table"), measure, warnings)
-    return _on_model_scale(given, measure), stated_limits(given, measure, highest_doses), curves
+    responses, limits = _on_model_scale(given, measure), stated_limits(given, measure, highest_doses)
+    if doubt := doubt_about_unit(responses, highest_doses):
+        warn(warnings, doubt)
+    return responses, limits, curves
 
 
 def _on_model_scale(responses: pd.DataFrame, measure: Measure) -> pd.DataFrame:

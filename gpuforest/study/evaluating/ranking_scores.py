@@ -68,7 +68,7 @@ def _score_drugs(
     errors = (truth - values) ** 2
     return {
         "drugs": len(truth),
-        "mcc": metrics.mcc(works, listed),
+        "mcc": metrics.mcc_if_defined(works, listed),
         "sensitivity": metrics.mean(listed[works]),
         "specificity": metrics.mean(~listed[~works]),
         "pcc": metrics.pcc(truth, values),

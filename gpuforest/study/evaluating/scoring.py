@@ -84,7 +84,7 @@ def _score(table: dict[str, np.ndarray]) -> dict[str, float]:
     is_covered, squares = table["is_covered"], (truth - predicted) ** 2
     absolute_error, is_enough = metrics.mean(np.abs(truth - predicted)), len(truth) >= _FEWEST_TO_CORRELATE
     scores = {
-        "mcc": metrics.mcc(true_class, call),
+        "mcc": metrics.mcc_if_defined(true_class, call),
         "pcc": metrics.pcc(table["truth"], table["prediction"]) if is_enough else np.nan,
         "mse": metrics.mean(squares),
         "sensitivity": metrics.mean(is_called[is_sensitive]),
@@ -110,7 +110,7 @@ def _score(table: dict[str, np.ndarray]) -> dict[str, float]:
         scores[score.__name__] = score(is_sensitive, table["probability"]) if is_known else np.nan
     scores["hit_rate_brier"] = metrics.brier(is_sensitive, table["hit_rate"])
     for name, column in _KINDS_OF_CALL.items():
-        scores[name] = metrics.mcc(true_class, table[column]) if is_known else np.nan
+        scores[name] = metrics.mcc_if_defined(true_class, table[column]) if is_known else np.nan
     for name in _SENSITIVE, _RESISTANT:
         rows = true_class == name
         scores[f"mse_{name}"], scores[f"median_se_{name}"] = metrics.mean(squares[rows]), metrics.median(squares[rows])
