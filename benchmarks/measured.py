@@ -114,7 +114,7 @@ def recalibrated(panel: Panel, features: pd.DataFrame, gdsc2: pd.DataFrame, gdsc
     for name, model in {"unadapted": panel, "the own lines alone": alone, "recalibrated": ours}.items():
         yield {"model": name} | scores(model.predict(rest), gdsc1)
     for count in 3, 10:
-        answers = ours.predict(rest, measured=gdsc1[suggest(ours, count)["drug"]].loc[rest.index])
+        answers = ours.predict(rest, measured=gdsc1.loc[rest.index, suggest(ours, count, drugs=list(gdsc1))["drug"]])
         yield {"model": f"recalibrated, {count} measured"} | scores(answers, gdsc1)
     for name, model in {"unadapted": panel, "recalibrated": recalibrate(panel, known, gdsc2[gdsc1.columns])}.items():
         yield {"model": f"on GDSC2 itself, {name}"} | scores(model.predict(rest), gdsc2[gdsc1.columns])

@@ -33,14 +33,14 @@ class MethodReport:
     @cached_property
     def predictions(self) -> pd.DataFrame:
         rows = self.own(self.study.predictions)
-        return self._with_groups(rows).assign(covered=covers_truth(rows))
+        return self._with_groups(rows).assign(covered=covers_truth(self.study.cut_at_limits(rows)))
 
     def _with_groups(self, rows: pd.DataFrame) -> pd.DataFrame:
         return rows.assign(group=pd.factorize(rows["sample"].map(self.study.samples.facts["group"]))[0])
 
     @cached_property
     def scored(self) -> pd.DataFrame:
-        return self.predictions.dropna(subset=["truth", "prediction"])
+        return self.study.cut_at_limits(self.predictions).dropna(subset=["truth", "prediction"])
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
