@@ -12,6 +12,7 @@ from gpuforest.io import DoseResponses, TableError
 from gpuforest.study.data.advice import did_you_mean
 from gpuforest.study.data.features import Features
 from gpuforest.study.data.samples import names_and_tissues
+from gpuforest.study.methods.ridge.fitting import largest
 from gpuforest.study.model.answers import Answers
 from gpuforest.study.model.cohort import Cohort
 from gpuforest.study.model.drug_model import DrugModel
@@ -246,12 +247,12 @@ def leading_genes(panel: Panel, model: DrugModel, features: Features, count: int
     """For each sample, the genes that move it furthest towards sensitivity, each with "high" or "low", or else ""."""
     genes = model.predictor.genes
     values = model.predictor.contributions(features).values[:, : len(genes)]
-    levels = np.zeros(values.shape)
-    if panel.platform is not None:
-        levels = panel.platform.scale.standardize(features.values())[:, features.columns_of(genes)]
-    words = np.array(["", "high", "low"])[np.sign(np.nan_to_num(levels)).astype(int)]
-    matters = values < -_NEGLIGIBLE * np.abs(values).max(axis=1, keepdims=True)
-    return [
-        [(genes[column], str(words[row, column])) for column in columns if matters[row, column]]
-        for row, columns in enumerate(np.argsort(values, axis=1, kind="stable")[:, :count])
-    ]
+    levels, places = features.values(), features.columns_of(genes)
+    levels = np.zeros(levels.shape) if panel.platform is None else panel.platform.scale.standardize(levels)
+    leaders = []
+    for parts, z_scores in zip(values, levels, strict=True):
+        columns = largest(-parts, count)
+        columns = columns[parts[columns] < -_NEGLIGIBLE * np.abs(parts).max()]
+        words = np.array(["", "high", "low"])[np.sign(np.nan_to_num(z_scores[places[columns]])).astype(int)]
+        leaders.append([(genes[column], word) for column, word in zip(columns, words.tolist(), strict=True)])
+    return leaders

@@ -49,11 +49,14 @@ class GeneTests:
         codes = np.unique(tissues[rows], return_inverse=True)[1]
         self.tissues = codes[first]
         is_kept = codes == self.tissues[patients]  # a mean over two tissues would belong to neither
+        is_averaged = is_kept & (np.bincount(patients[is_kept])[patients] > 1)
 
         def by_patient(table: np.ndarray) -> np.ndarray:
-            if len(first) == len(rows):
-                return table[rows[first]]
-            return pd.DataFrame(table[rows[is_kept]]).groupby(patients[is_kept]).mean().to_numpy()
+            values = table[rows[first]]
+            if is_averaged.any():
+                means = pd.DataFrame(table[rows[is_averaged]]).groupby(patients[is_averaged]).mean()
+                values[means.index] = means.to_numpy()
+            return values
 
         self.features, self.all_responses = (
             by_patient(screen.features.values()),
@@ -90,6 +93,8 @@ class GeneTests:
 
     def _mark_tissues(self, drugs: np.ndarray, genes: np.ndarray) -> np.ndarray:
         """For each pair, whether it passes Bonferroni's test over all tissues together, and fades within them."""
+        if not np.ptp(self.tissues):
+            return np.zeros(len(genes), bool)
         columns, places = np.unique(genes, return_inverse=True)
         plain = np.abs(
             Associations(self.features[:, columns], self.responses, 0 * self.tissues).z_scores[drugs, places]
