@@ -1,6 +1,8 @@
 """How callers with thousands of forests to fit should batch them, without knowing the device."""
 
+import ctypes
 from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import suppress
 from math import isqrt
 from typing import NamedTuple, TypeVar
 
@@ -51,6 +53,12 @@ def batch_limits(workloads: Iterable[Workload], device: str, n_jobs: int | None)
 
 def host_threads(n_jobs: int | None) -> int:
     return choose_device("cpu", n_jobs).threads
+
+
+def release_free_memory() -> None:
+    """Hand back what glibc keeps of freed arrays. Neither another thread nor a large array could reuse it."""
+    with suppress(AttributeError, OSError, TypeError):  # on other systems
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def map_on_host(

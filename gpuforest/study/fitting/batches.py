@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from threadpoolctl import threadpool_limits
 
 from gpuforest import distributed
-from gpuforest.engine.scheduling import BatchLimits, batch_limits, host_threads, map_in_pairs
+from gpuforest.engine.scheduling import BatchLimits, batch_limits, host_threads, map_in_pairs, release_free_memory
 from gpuforest.study.data.progress import Progress
 from gpuforest.study.data.screen import Screen
 from gpuforest.study.fitting.tasks import Task
@@ -66,6 +66,7 @@ def run_tasks(
             yield batches[number], result
             progress("Fitting drugs", sum(len(task.thresholds) for task in jobs[number]), total)
     screen.features.forget_shared()
+    release_free_memory()
 
 
 def _run_here(
@@ -79,6 +80,7 @@ def _run_here(
     n_alone = 1 if threads > 1 and len(jobs) > 2 else len(jobs)
     with threadpool_limits(threads):
         yield from enumerate(map(partial(work, context), jobs[:n_alone]))
+    release_free_memory()
     stop, threads = Event(), -(-threads // 2)
     run = partial(work, replace(context, n_jobs=threads, stop=stop))
     with threadpool_limits(threads), closing(map_in_pairs(run, jobs[n_alone:], context.device, stop.set)) as results:

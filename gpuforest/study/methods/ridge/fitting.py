@@ -18,7 +18,7 @@ _FIRST_PENALTY = 5
 _MOST_MARKERS, _CANDIDATES = 10, 8
 _EVIDENCE = 2.5  # a gene stands out if it raises the log-likelihood by half this many times log(genes)
 _LEAST_SLACK = 1e-5
-_SQUARED_ROWS_AT_ONCE = 2**25
+_SQUARED_ROWS_AT_ONCE = 2**24
 
 
 class Problem(NamedTuple):
