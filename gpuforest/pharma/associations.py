@@ -67,7 +67,7 @@ class Associations:
             self.genes[:, columns] = X = centred(_without_extremes(genes[:, columns]), groups)
             squares = X * X
             powers = squares, squares * X, squares * squares
-            second, third, fourth = (own.T @ power for own, power in zip(cumulants, powers, strict=True))
+            second, third, fourth = (cumulant.T @ power for cumulant, power in zip(cumulants, powers, strict=True))
             second[second < _TINY] = np.nan
             self.deviations[:, columns] = deviations = np.sqrt(second)
             z = self.responses.T @ X / deviations
@@ -77,7 +77,7 @@ class Associations:
         """The second to fourth, of each measured response if it were drawn from its group."""
         y, is_measured, groups = self.responses, self.is_measured, self.groups
         second, third, fourth = (_group_means(y**power, is_measured, groups, less=1) for power in (2, 3, 4))
-        return [own * is_measured for own in (second, third, np.maximum(fourth - 3 * second**2, 0))]
+        return [cumulant * is_measured for cumulant in (second, third, np.maximum(fourth - 3 * second**2, 0))]
 
     def q_values(self, drug: int) -> np.ndarray:
         """Two-sided, over all the genes that have a test. Benjamini and Yekutieli's allow any correlation."""
@@ -101,16 +101,16 @@ class Associations:
         parts = np.array_split(random.permutation(len(self.genes)), _PARTS)
         halves = random.permuted(np.tile(np.arange(_PARTS) % 2.0, (_HALVES // 2, 1)), axis=1)
         halves = np.vstack([halves, 1 - halves])
-        n_leaders, found = min(_LEADERS, int(np.ceil(_MOST_LEADING * n_genes))), []
+        n_leaders, shares = min(_LEADERS, int(np.ceil(_MOST_LEADING * n_genes))), []
         for drugs in _blocks(len(chosen), _PARTS * n_genes // 8):
             sums, weights = np.empty((_PARTS, len(chosen[drugs]), n_genes)), np.nan_to_num(1 / self.deviations[drugs])
-            for rows, own in zip(parts, sums, strict=True):
-                np.matmul(self.responses[rows, drugs].T, self.genes[rows], out=own)
+            for rows, part_sums in zip(parts, sums, strict=True):
+                np.matmul(self.responses[rows, drugs].T, self.genes[rows], out=part_sums)
             for drug, genes in enumerate(chosen[drugs]):
                 sizes = np.abs(halves @ (sums[:, drug] * weights[drug]), dtype=np.float32)
                 least = np.partition(sizes, -n_leaders, axis=1)[:, -n_leaders, None]
-                found.append((sizes[:, genes] >= np.maximum(least, _TINY)).mean(axis=0))
-        return found
+                shares.append((sizes[:, genes] >= np.maximum(least, _TINY)).mean(axis=0))
+        return shares
 
 
 def _unskewed(z: np.ndarray, skewness: np.ndarray, kurtosis: np.ndarray) -> np.ndarray:

@@ -145,11 +145,11 @@ def explain_prediction(
     (answers,) = panel.answer(cohort, [drug], device, n_jobs)
     columns = answers.columns() | model.further_columns(answers)
     curve = pd.DataFrame(model.curves.points(answers.curves)) if model.curves and answers.curves is not None else None
-    answer = pd.Series({"sample": sample, "drug": drug} | {name: own[0] for name, own in columns.items()})
+    answer = pd.Series({"sample": sample, "drug": drug} | {name: column[0] for name, column in columns.items()})
     if np.isnan(answer["prediction"]):
         raise TableError(f"There is no prediction for {sample!r} to explain: {MEANINGS[Flag.NOT_PREDICTED]}.")
 
-    X, neighbours, silhouette, usual = model.predictor.forest_input(cohort.features), None, np.nan, None
+    X, neighbours, silhouette, training_scores = model.predictor.forest_input(cohort.features), None, np.nan, None
     facts = _names_and_tissues(panel, samples, sample)
     if model.records is not None:
         forest = model.records.forest
@@ -159,20 +159,31 @@ def explain_prediction(
         neighbours = _neighbours(panel, forest.samples, drugs, weights).join(facts, on="sample")
         if forest.X is not None:
             rows = np.flatnonzero(drugs == drug)
-            own = rows[is_itself[rows]][:1]
-            found = explain.silhouettes(model.forest, forest.X, None if len(own) else X, rows=own if len(own) else None)
-            silhouette, rows = float(found[0]), rows[:: -(-len(rows) // _MOST_SCORED_TRAINING_ROWS)]
+            own_row = rows[is_itself[rows]][:1]
+            sample_scores = explain.silhouettes(
+                model.forest, forest.X, None if len(own_row) else X, rows=own_row if len(own_row) else None
+            )
+            silhouette, rows = float(sample_scores[0]), rows[:: -(-len(rows) // _MOST_SCORED_TRAINING_ROWS)]
             scores = explain.silhouettes(model.forest, forest.X, rows=rows)
-            usual = pd.Series(scores, forest.samples[rows].rename("sample"), name="silhouette")
+            training_scores = pd.Series(scores, forest.samples[rows].rename("sample"), name="silhouette")
     graph = explain.forest_graph(model.forest, X, names=model.predictor.forest_names)
     baseline, contributions = _contributions(panel, model, cohort, answers)
     return Explanation(
-        model, answer, baseline, contributions, graph, neighbours, silhouette, usual, curve, *facts.loc[sample]
+        model,
+        answer,
+        baseline,
+        contributions,
+        graph,
+        neighbours,
+        silhouette,
+        training_scores,
+        curve,
+        *facts.loc[sample],
     )
 
 
 def _names_and_tissues(panel: Panel, samples: pd.DataFrame | None, sample: str) -> pd.DataFrame:
-    """Of this sample and the training samples: from the table that is given now, or else from the one in fitting."""
+    """For this sample and the training samples, from the table that is given now, or else the one in fitting."""
     known = panel.match.facts if panel.match else None
     ids = pd.Index([sample, *(() if known is None else known.index)], dtype=object).unique()
     given = names_and_tissues(samples, ids)
@@ -189,10 +200,10 @@ def _rows_of_sample(model: DrugModel, forest: ForestRecords, sample: str, X: np.
 
 def _neighbours(panel: Panel, samples: pd.Index, drugs: np.ndarray, weights: np.ndarray) -> pd.DataFrame:
     tables = []
-    for drug, own in pd.DataFrame({"sample": samples, "drug": drugs, "weight": weights}).groupby("drug"):
-        responses = panel.models[drug].training_responses[own["sample"]].to_numpy()
+    for drug, rows in pd.DataFrame({"sample": samples, "drug": drugs, "weight": weights}).groupby("drug"):
+        responses = panel.models[drug].training_responses[rows["sample"]].to_numpy()
         classes = panel.models[drug].classes_of(panel.models[drug].on_own_scale(responses))
-        tables.append(own.assign(**{"response": responses, "class": classes}))
+        tables.append(rows.assign(**{"response": responses, "class": classes}))
     table = pd.concat(tables).sort_index().query("weight > 0")
     return table.sort_values("weight", ascending=False, kind="stable", ignore_index=True)
 
@@ -214,10 +225,12 @@ def _beyond_the_model(model: DrugModel, cohort: Cohort, answers: Answers) -> dic
         elif parts.sum():
             parts *= added / parts.sum()
         steps = {
-            f"measured: {drug}": (signed(measurements.columns[drug].responses[0]), own) for drug, own in parts.items()
+            f"measured: {drug}": (signed(measurements.columns[drug].responses[0]), size) for drug, size in parts.items()
         }
-    left = signed(answers.prediction[0]) - estimates.predictions[0] - sum(size for _, size in steps.values())
-    return steps | ({"adjustment": (np.nan, left)} if abs(left) > 1e-9 * model.calibration.curve.spread else {})
+    remainder = signed(answers.prediction[0]) - estimates.predictions[0] - sum(size for _, size in steps.values())
+    return steps | (
+        {"adjustment": (np.nan, remainder)} if abs(remainder) > 1e-9 * model.calibration.curve.spread else {}
+    )
 
 
 def _contributions(panel: Panel, model: DrugModel, cohort: Cohort, answers: Answers) -> tuple[float, pd.DataFrame]:

@@ -21,7 +21,7 @@ def score_groups(predictions: pd.DataFrame, keys: list[str], cut: pd.DataFrame |
     scored = predictions.dropna(subset=["truth", "prediction"])
     columns = {name: column.to_numpy() for name, column in scored.items()}
     cut = scored if cut is None else cut.loc[scored.index]
-    columns |= {f"cut_{name}": own.to_numpy() for name, own in cut.filter(_RESPONSES).items()}
+    columns |= {f"cut_{name}": column.to_numpy() for name, column in cut.filter(_RESPONSES).items()}
     for name in "class", "true_class", "set", *_KINDS_OF_CALL.values():
         columns[name] = columns[name].astype(str)
     columns["is_in_set"] = np.char.find(columns["set"], columns["true_class"]) >= 0

@@ -71,20 +71,20 @@ class GeneTests:
         return pd.DataFrame(signed, self.screen.features.genes.rename("gene"), pd.Index(self.screen.drugs, name="drug"))
 
     def statistics(self, pairs: pd.DataFrame) -> pd.DataFrame:
-        """Of the `drug` and `gene` in each row."""
+        """The statistics of the `drug` and `gene` in each row."""
         drugs = pd.Index(self.screen.drugs).get_indexer(pairs["drug"])
         genes = self.screen.features.genes.get_indexer(pairs["gene"])
         places = [np.flatnonzero(drugs == drug) for drug in range(len(self.screen.drugs))]
-        adjusted, chosen = self.adjusted, [genes[own] for own in places]
+        adjusted, chosen = self.adjusted, [genes[rows] for rows in places]
         is_tissue_marker = self._mark_tissues(drugs, genes)
         stabilities, table = adjusted.stabilities(chosen, self.seed), np.empty((len(pairs), len(_STATISTICS)))
-        for drug, own in enumerate(chosen):
+        for drug, drug_genes in enumerate(chosen):
             table[places[drug]] = np.transpose(
                 [
-                    adjusted.effects(self.responses[:, drug], own),
-                    adjusted.q_values(drug)[own],
+                    adjusted.effects(self.responses[:, drug], drug_genes),
+                    adjusted.q_values(drug)[drug_genes],
                     stabilities[drug],
-                    self._general_shares(drug, own),
+                    self._general_shares(drug, drug_genes),
                     is_tissue_marker[places[drug]],
                 ]
             )
@@ -127,7 +127,7 @@ class GeneTests:
 
 
 def evidence_for(models: Iterable[DrugModel], screen: Screen, split: Split) -> Evidence:
-    """On the models' most important genes."""
+    """The evidence on the models' most important genes."""
     pairs = [(model.drug, gene) for model in models for gene in model.top_gene_columns(GENES_KEPT)["gene"]]
     table = GeneTests(screen, split).statistics(pd.DataFrame(pairs, columns=_KEYS))
     names = {key: pd.Index(table[key], dtype=object) for key in _KEYS}
@@ -135,7 +135,7 @@ def evidence_for(models: Iterable[DrugModel], screen: Screen, split: Split) -> E
 
 
 def _to_12_bits(values: np.ndarray) -> np.ndarray:
-    """They compress well, and the last bits from BLAS differ between machines."""
+    """Rounded values compress well, and lose the last bits from BLAS, which differ between machines."""
     exponents = 12 - binary_exponent(values[None], axis=0)
     return np.ldexp(np.rint(np.ldexp(values, exponents)), -exponents) + 0.0
 
@@ -150,16 +150,16 @@ def evidence_over_rounds(genes: pd.DataFrame, screen: Screen, splits: Iterable[S
 def with_evidence(genes: pd.DataFrame, evidence: Evidence) -> pd.DataFrame:
     """A table of drugs and genes, with `EVIDENCE_COLUMNS`. They are missing where there is no evidence."""
     known = pd.DataFrame(evidence, columns=[*_KEYS, *_STATISTICS]).set_index(_KEYS)
-    found = known.reindex(pd.MultiIndex.from_frame(genes[_KEYS])).astype(float)
-    found["q_value"] = found["q_value"].clip(_LEAST_Q)
-    numbers = {name: np.array([float(f"{value:.3g}") for value in found[name]]) for name in _NUMBERS}
+    table = known.reindex(pd.MultiIndex.from_frame(genes[_KEYS])).astype(float)
+    table["q_value"] = table["q_value"].clip(_LEAST_Q)
+    numbers = {name: np.array([float(f"{value:.3g}") for value in table[name]]) for name in _NUMBERS}
     is_found, share = numbers["q_value"] < _FALSE_DISCOVERY_RATE, numbers["general_share"]
     verdicts = {
         "this drug": is_found & (share <= 0.5),
         "drugs in general": is_found & (share > 0.5),
         "this drug or all": is_found,
-        "tissue": found["is_tissue_marker"] > 0.5,
-        "unclear": found["is_tissue_marker"].notna(),
+        "tissue": table["is_tissue_marker"] > 0.5,
+        "unclear": table["is_tissue_marker"].notna(),
     }
     first = np.select(list(verdicts.values()), list(range(len(verdicts))), -1)
     return genes.assign(**numbers, marks=words_at(list(verdicts), first))
