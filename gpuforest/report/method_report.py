@@ -27,12 +27,12 @@ class MethodReport:
     method: str
     is_opening: bool  # whether the page opens with this method
 
-    def own(self, table: pd.DataFrame) -> pd.DataFrame:
+    def rows_of(self, table: pd.DataFrame) -> pd.DataFrame:
         return table[table["method"] == self.method]
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
-        rows = self.own(self.study.predictions)
+        rows = self.rows_of(self.study.predictions)
         return self._with_groups(rows).assign(covered=covers_truth(self.study.cut_at_limits(rows)))
 
     def _with_groups(self, rows: pd.DataFrame) -> pd.DataFrame:
@@ -44,12 +44,12 @@ class MethodReport:
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
-        return self.own(self.study.metrics)
+        return self.rows_of(self.study.metrics)
 
     @cached_property
     def drugs(self) -> pd.DataFrame:
         """By drug, the best first and those without skill last. A drug that no test sample had has no scores."""
-        models = self.own(self.study.findings.models).groupby("drug")[_OF_MODELS].mean()
+        models = self.rows_of(self.study.findings.models).groupby("drug")[_OF_MODELS].mean()
         table = models.join(self.metrics.set_index("drug").drop(columns=_OF_MODELS, errors="ignore")).fillna(
             {"samples": 0}
         )
@@ -70,7 +70,7 @@ class MethodReport:
     @cached_property
     def _genes(self) -> pd.DataFrame:
         """A gene's `direction` is over all tissues and its `effect` within them, so the two can disagree."""
-        genes = self.own(self.study.genes).groupby("drug").head(_TOP_GENES)
+        genes = self.rows_of(self.study.genes).groupby("drug").head(_TOP_GENES)
         effects, directions = self.study.settings.sign * genes["effect"], genes["direction"]
         is_mixed = (effects > 0) & (directions == "sensitivity") | (effects < 0) & (directions == "resistance")
         return genes.assign(direction=directions.mask(is_mixed, "mixed"), is_marker=marks_its_drug(genes))
@@ -89,12 +89,12 @@ class MethodReport:
     @cached_property
     def mean(self) -> dict[str, Any]:
         """Each score's mean over the drugs."""
-        return self.own(self.study.summary).set_index("scope").loc["mean"].to_dict()
+        return self.rows_of(self.study.summary).set_index("scope").loc["mean"].to_dict()
 
     @cached_property
     def pooled(self) -> dict[str, Any]:
         """The scores of all predictions together."""
-        return self.own(self.study.summary).set_index("scope").loc["pooled"].to_dict()
+        return self.rows_of(self.study.summary).set_index("scope").loc["pooled"].to_dict()
 
     @property
     def shuffled(self) -> str | None:
@@ -160,7 +160,7 @@ class MethodReport:
 
     @cached_property
     def _n_calibration(self) -> float:
-        return self.own(self.study.findings.models).groupby("drug")["calibration"].sum().median()
+        return self.rows_of(self.study.findings.models).groupby("drug")["calibration"].sum().median()
 
     def falls_short(self, rows: pd.DataFrame) -> bool:
         return verdicts.falls_short(rows["covered"], rows["group"], self.target, self._n_calibration)
@@ -174,7 +174,7 @@ class MethodReport:
         """The largest tissue first; none without tissues. The PCC is a mean over drugs, and the rest is pooled."""
         if "tissue" not in self.scored:
             return []
-        table = self.own(self.study.tissue_metrics)
+        table = self.rows_of(self.study.tissue_metrics)
         by_tissue, pooled = table.groupby("tissue"), ["coverage", "set_coverage", "width"]
         totals = table[pooled].mul(table["samples"], axis=0).groupby(table["tissue"]).sum()
         scores = totals.div(by_tissue["samples"].sum(), axis=0).assign(pcc=by_tissue["pcc"].mean())
@@ -189,7 +189,7 @@ class MethodReport:
         """The ranking metrics by order and kind of list; none if there is nothing to rank."""
         if len({self.study.compounds[drug] for drug in self.metrics["drug"]}) < 2:
             return {}
-        table = self.own(self.study.ranking_metrics)
+        table = self.rows_of(self.study.ranking_metrics)
         return {by: rows.set_index("list").to_dict("index") for by, rows in table.groupby("by", sort=False)}
 
     @property
@@ -202,7 +202,7 @@ class MethodReport:
         """The default lists' scores as `ours`, the baseline's as `theirs`, and the `verdict` on one `score`."""
         if not self.rankings:
             return {}
-        by, rows = self.study.ranked_by[0], self.own(self.study.sample_metrics)
+        by, rows = self.study.ranked_by[0], self.rows_of(self.study.sample_metrics)
         ours, theirs = (self.rankings[by][kind] for kind in (self.listing, "hit_rate"))
         score = "top5_precision" if ours["drugs"] > 5 else "scc_of_order"
         verdict = verdicts.against_hit_rates(self._with_groups(rows[rows["by"] == by]), self.listing, score)

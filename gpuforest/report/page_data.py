@@ -63,7 +63,7 @@ class _Grid:
 
 
 def _cells(report: MethodReport, grid: _Grid) -> dict[str, Any]:
-    rows, rankings = report.predictions, report.own(report.study.rankings)
+    rows, rankings = report.predictions, report.rows_of(report.study.rankings)
     words = rows[["class", "set", "true_class", "bound", "flags", "covered"]].fillna("")
     numbers = {name: rows[name] for name in ("prediction", "lower", "upper")}
     numbers["percentile"] = rows["percentile"].round()
@@ -96,4 +96,4 @@ def _described(report: MethodReport, context: dict[str, Any]) -> dict[str, Any]:
         }
         for name, row in report.by_drug.items()
     ]
-    return {"name": report.method, "drugs": drugs, "bins": report.own(report.study.reliability).to_dict("records")}
+    return {"name": report.method, "drugs": drugs, "bins": report.rows_of(report.study.reliability).to_dict("records")}
