@@ -149,7 +149,7 @@ def explain_prediction(
     if np.isnan(answer["prediction"]):
         raise TableError(f"There is no prediction for {sample!r} to explain: {MEANINGS[Flag.NOT_PREDICTED]}.")
 
-    X, neighbours, silhouette, training_scores = model.predictor.forest_input(cohort.features), None, np.nan, None
+    X, neighbours, silhouette, others = model.predictor.forest_input(cohort.features), None, np.nan, None
     facts = _names_and_tissues(panel, samples, sample)
     if model.records is not None:
         forest = model.records.forest
@@ -165,20 +165,11 @@ def explain_prediction(
             )
             silhouette, rows = float(sample_scores[0]), rows[:: -(-len(rows) // _MOST_SCORED_TRAINING_ROWS)]
             scores = explain.silhouettes(model.forest, forest.X, rows=rows)
-            training_scores = pd.Series(scores, forest.samples[rows].rename("sample"), name="silhouette")
+            others = pd.Series(scores, forest.samples[rows].rename("sample"), name="silhouette")
     graph = explain.forest_graph(model.forest, X, names=model.predictor.forest_names)
     baseline, contributions = _contributions(panel, model, cohort, answers)
     return Explanation(
-        model,
-        answer,
-        baseline,
-        contributions,
-        graph,
-        neighbours,
-        silhouette,
-        training_scores,
-        curve,
-        *facts.loc[sample],
+        model, answer, baseline, contributions, graph, neighbours, silhouette, others, curve, *facts.loc[sample]
     )
 
 
@@ -227,10 +218,8 @@ def _beyond_the_model(model: DrugModel, cohort: Cohort, answers: Answers) -> dic
         steps = {
             f"measured: {drug}": (signed(measurements.columns[drug].responses[0]), size) for drug, size in parts.items()
         }
-    remainder = signed(answers.prediction[0]) - estimates.predictions[0] - sum(size for _, size in steps.values())
-    return steps | (
-        {"adjustment": (np.nan, remainder)} if abs(remainder) > 1e-9 * model.calibration.curve.spread else {}
-    )
+    rest = signed(answers.prediction[0]) - estimates.predictions[0] - sum(size for _, size in steps.values())
+    return steps | ({"adjustment": (np.nan, rest)} if abs(rest) > 1e-9 * model.calibration.curve.spread else {})
 
 
 def _contributions(panel: Panel, model: DrugModel, cohort: Cohort, answers: Answers) -> tuple[float, pd.DataFrame]:
