@@ -6,12 +6,12 @@ from gpuforest.cli.terminal import showing_warnings
 from gpuforest.io import check_output
 from gpuforest.io.frames import count
 from gpuforest.study import Panel
-from gpuforest.study.model.saving import RecordsWarning, records_path
+from gpuforest.study.model.saving import RecordsWarning, WantedRecords, load_panel, records_path
 
 
-def open_model(path: Path, records: bool) -> Panel:
+def open_model(path: Path, records: WantedRecords) -> Panel:
     with showing_warnings(RecordsWarning):
-        return Panel.load(path, records=records)
+        return Panel(**load_panel(path, records))
 
 
 def check_model_output(out: Path, inputs: list[Path], records: bool) -> list[Path]:

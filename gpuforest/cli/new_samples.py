@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from gpuforest.study import Panel
+    from gpuforest.study.model.saving import WantedRecords
 
 _HARMONIZE = (
     "Put features from another platform on the training scale. The reference is a table of at least 20 samples "
@@ -43,7 +44,7 @@ class NewSamples(TableOptions):
         named = self.model, records_path(self.model), *self.features, self.harmonize, self.samples, *super().files
         return [path for path in named if path]
 
-    def open_model(self, records: bool) -> "Panel":
+    def open_model(self, records: "WantedRecords") -> "Panel":
         from gpuforest.cli.model_files import open_model
 
         return open_model(self.model, records)

@@ -49,7 +49,7 @@ def predict(new: PartlyMeasured, out: _Table, curves: _Curves = None) -> None:
     check_output(out, new.files)
     if _is_page(out):
         raise ValueError(f"predict writes a table, such as predictions.csv. For a page like {out}, use prioritize.")
-    panel = new.open_model(records=True)
+    panel = new.open_model(records="profiles")
     check_curves_output(panel, curves, out, new.files)
     cohort, flagged = _write_predictions(panel, new, out, lambda block: block)
     say(f"Wrote {count(len(cohort.features), 'sample')} by {count(len(panel.models), 'drug')} to {out}.")
@@ -81,7 +81,7 @@ def prioritize(
     from gpuforest.study.applying.targets import targets_of, with_targets
 
     check_output(out, [*new.files, *filter(None, [targets])])
-    panel, served = new.open_model(records=True), set()
+    panel, served = new.open_model(records="profiles"), set()
     rule, totals = ListRule.for_panel(panel, by, listing, min_probability), []
     known = targets_of(panel, read_if_given(read_targets, targets, options=new.reading))
 

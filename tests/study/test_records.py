@@ -115,6 +115,9 @@ def test_records_move_with_their_model_and_damaged_ones_do_not_stop_it(panel, ne
     for suffix in "", ".training":
         shutil.move(tmp_path / f"m.gpf{suffix}", tmp_path / f"moved{suffix}")
     assert Panel.load(tmp_path / "moved").has_records
+    for_predicting = Panel(**saving.load_panel(tmp_path / "moved", "profiles"))
+    assert not for_predicting.has_records and for_predicting.profiles.ids.equals(panel.profiles.ids)
+    np.testing.assert_array_equal(for_predicting.profiles.values, panel.profiles.values)
     (tmp_path / "moved.training").write_text("PK")
     with pytest.warns(UserWarning, match="damaged"):
         assert Panel.load(tmp_path / "moved").predict(new[:3]).equals(panel.predict(new[:3]))

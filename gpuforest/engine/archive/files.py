@@ -62,15 +62,17 @@ def load_archive(
     described: str,
     restore: Callable[[Document], Model],
     migrations: Migrations | None = None,
+    part: Callable[[Document], Document] | None = None,
 ) -> Model:
     """Restore a file that must be of one `kind`, which is `described` in the error if it is not.
 
     `restore` gets today's form: the document first passes the `migrations` of its own format and each later one.
+    `part` takes what is wanted from a document that still lacks its arrays, so that the others need no unpacking.
     """
     with _opened(path) as (archive, version, saved_kind):
         if saved_kind != kind:
             raise ModelFileError(f"{path} holds a {saved_kind!r} model, not {described}.")
-        document = _read_document(archive, version)
+        document = _read_document(archive, version, part)
         for older in range(version, FORMAT_VERSION):
             if migrations and older in migrations:
                 document = migrations[older](document)
@@ -93,14 +95,21 @@ def _opened(path: str | os.PathLike[str]) -> Iterator[tuple[ZipFile, int, str]]:
         yield archive, version, header["kind"]
 
 
-def _read_document(archive: ZipFile, version: int) -> Document:
+def _read_document(archive: ZipFile, version: int, part: Callable[[Document], Document] | None = None) -> Document:
     if version in old_formats.WITH_NPY_MEMBERS:
         return old_formats.read_with_npy_members(archive)
+    outline, index = archive.read(_DOCUMENT), json.loads(archive.read(_POOL_INDEX))
+    wanted = set(range(len(index)))
+    if part:
+        wanted = pools.pools_in(outline := json.dumps(part(json.loads(outline))).encode())
     with archive.open(_POOL_BYTES) as member:
-        pooled = [pools.read_pool(entry, member) for entry in json.loads(archive.read(_POOL_INDEX))]
+        pooled = [
+            (pools.read_pool if number in wanted else pools.skip_pool)(entry, member)
+            for number, entry in enumerate(index)
+        ]
         if member.read(1):  # reaching the end is what verifies the checksum
             raise ValueError(f"{_POOL_BYTES} is longer than its arrays")
-    return pools.put_arrays_back(archive.read(_DOCUMENT), pooled)
+    return pools.put_arrays_back(outline, pooled)
 
 
 @contextmanager

@@ -80,6 +80,18 @@ def set_arrays_aside(document: Any) -> tuple[Any, list[Pool]]:
     return outline(document, None), list(pools.values())
 
 
+def skip_pool(entry: dict[str, Any], file: IO[bytes]) -> np.ndarray:
+    file.read(sum(map(sum, entry["planes"])))
+    return np.empty(0)
+
+
+def pools_in(outline: bytes) -> set[int]:
+    """The numbers of those that it refers to."""
+    numbers: set[int] = set()
+    json.loads(outline, object_hook=lambda entry: numbers.update(entry.get(_ARRAY_KEY, [])[:1]))
+    return numbers
+
+
 def put_arrays_back(outline: bytes, pools: list[np.ndarray]) -> Any:
     """The document from the JSON of its outline. Its arrays are views of the pools."""
 

@@ -78,6 +78,23 @@ def _identity(item: Any) -> Any:
     return item if isinstance(item, Settings) else getattr(item, "key", id(item))
 
 
+def field_of(document: Document, name: str) -> Document:
+    """The document of one field of the root, in which the objects that the field does not need are None."""
+    objects, needed = document["objects"], set()
+
+    def follow(item: Any) -> None:
+        if isinstance(item, dict) and "object" in item:
+            needed.add(item["object"])
+            follow(objects[item["object"]])
+        elif isinstance(item, dict | list):
+            for member in item.values() if isinstance(item, dict) else item:
+                follow(member)
+
+    follow(root := objects[document["root"]["object"]]["fields"][name])
+    kept = [entry if position in needed else None for position, entry in enumerate(objects)]
+    return document | {"root": root, "objects": kept}
+
+
 def decode(document: Document, method: str) -> Any:
     owner, names = method_named(method), np.array(document["names"], dtype=object)
     classes = {kind.__name__: kind for kind in (*_CLASSES, *owner.saved_types)} | {"predictor": owner.predictor_type}
@@ -96,7 +113,9 @@ def decode(document: Document, method: str) -> Any:
         return item
 
     for entry in document["objects"]:
-        if entry["type"] == "forest":
+        if entry is None:
+            objects.append(None)
+        elif entry["type"] == "forest":
             objects.append(from_document(entry["forest"]))
         elif entry["type"] == "names":
             objects.append(pd.Index(names[entry["at"]], dtype=object))

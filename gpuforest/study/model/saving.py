@@ -7,17 +7,18 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from gpuforest.engine.archive import Document, ModelFileError, load_archive, write_archive
 from gpuforest.engine.trees import require
-from gpuforest.study.model.documents import decode, encode
+from gpuforest.study.model.documents import decode, encode, field_of
 from gpuforest.study.model.drug_model import DrugModel
 from gpuforest.study.model.migrations import PANEL_MIGRATIONS, with_pooled_forests
 from gpuforest.study.model.records import PanelRecords
 
 FilePath = str | os.PathLike[str]
 Fields = dict[str, Any]  # of a `Panel`
+WantedRecords = bool | Literal["profiles"]  # predicting needs only those, to tell a seen sample under a new id
 
 _KIND, _RECORDS_KIND = "panel", "training records"
 
@@ -56,16 +57,21 @@ def _digest(document: Document) -> str:
     return hashed.hexdigest()
 
 
-def load_panel(path: FilePath, with_records: bool) -> Fields:
+def load_panel(path: FilePath, with_records: WantedRecords) -> Fields:
     def restore(document: Document) -> tuple[Fields, str | None]:
         return _checked(decode(document["panel"], document["method"])), document["records"]
 
     panel, digest = load_archive(path, _KIND, "the panel of drugs that fit makes", restore, PANEL_MIGRATIONS)
 
+    part = _only_profiles if with_records == "profiles" else None
+
     def attach(document: Document) -> None:
         if document["digest"] != digest:
             raise ModelFileError(f"{records_path(path)} is from another fit than {path}.")
-        records: PanelRecords = decode(document["records"], panel["settings"].method)
+        records = decode(document["records"], panel["settings"].method)
+        if part:
+            panel["profiles"] = records
+            return
         pairs = zip(panel["models"].values(), records.by_drug, strict=True)
         panel.update(
             models={model.drug: replace(model, records=saved) for model, saved in pairs}, match=records.samples
@@ -74,10 +80,14 @@ def load_panel(path: FilePath, with_records: bool) -> Fields:
 
     if with_records and digest and records_path(path).exists():
         try:
-            load_archive(records_path(path), _RECORDS_KIND, "training records", attach)
+            load_archive(records_path(path), _RECORDS_KIND, "training records", attach, part=part)
         except (ModelFileError, OSError) as error:
             warnings.warn(f"{error} The model is opened without its training records.", RecordsWarning, stacklevel=3)
     return panel | {"records_digest": digest}
+
+
+def _only_profiles(document: Document) -> Document:
+    return document | {"records": field_of(document["records"], "profiles")}
 
 
 def _checked(panel: Fields) -> Fields:
