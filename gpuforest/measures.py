@@ -20,6 +20,13 @@ class Measure:
     is_share_alive: bool = False  # a fraction or percentage of the untreated cells, which compares across drugs
     is_log_dose: bool = False
     is_given_unlogged: bool = False  # models and their answers are of the logarithm
+    may_be_dose: bool = False  # a plain concentration, whose upper tail can be very long
+    doubts_zeros: bool = False  # many responses of exactly 0 are likelier to fill gaps than to be measured
+
+    @property
+    def is_given_logged(self) -> bool:
+        """Whether the user takes the logarithms, and so may forget to, or take the wrong ones."""
+        return self.is_log_dose and not self.is_given_unlogged
 
     @property
     def is_share(self) -> bool:
@@ -48,11 +55,28 @@ MEASURES: dict[str, Measure] = {
     measure.name: measure
     for measure in [
         Measure("viability", "viability", 1, ("viability", "cmax_viability"), (0, 1, 100), is_share_alive=True),
-        Measure("ln_ic50", "ln IC50", 1, ("ln_ic50", "ln_ic50_uM"), threshold_rule="ic50", is_log_dose=True),
-        Measure("ic50", "ln IC50", 1, ("ic50",), threshold_rule="ic50", is_log_dose=True, is_given_unlogged=True),
-        Measure("auc", "AUC", 1, ("auc",), (0, 1, 100)),
+        Measure(
+            "ln_ic50",
+            "ln IC50",
+            1,
+            ("ln_ic50", "ln_ic50_uM"),
+            threshold_rule="ic50",
+            is_log_dose=True,
+            doubts_zeros=True,
+        ),
+        Measure(
+            "ic50",
+            "ln IC50",
+            1,
+            ("ic50",),
+            threshold_rule="ic50",
+            is_log_dose=True,
+            is_given_unlogged=True,
+            may_be_dose=True,
+        ),
+        Measure("auc", "AUC", 1, ("auc",), (0, 1, 100), doubts_zeros=True),
         Measure("act_area", "activity area", -1, ("act_area", "activity_area"), (0,)),
-        Measure("low", "response", 1, natural_bounds=(0,)),
+        Measure("low", "response", 1, natural_bounds=(0,), may_be_dose=True),
         Measure("high", "response", -1, natural_bounds=(0,)),
     ]
 }

@@ -36,7 +36,7 @@ def response_codes(values: np.ndarray, measure: Measure) -> list[float]:
             is_code = gap > 0.5 or is_negative or (is_fine and is_pile)
         else:  # no dose has such a natural logarithm, but in an unknown unit one may
             is_negative &= is_pile or code != rest[0] - 1 or bool((rest % 1).any())  # noise takes a percentage to -1
-            is_code = is_fine and (gap > 2 or is_negative or (is_pile and measure.name == "ln_ic50"))
+            is_code = is_fine and (gap > 2 or is_negative or (is_pile and measure.is_given_logged))
         codes += [float(code)] * bool(is_code)
     return codes
 

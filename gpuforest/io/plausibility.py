@@ -45,7 +45,7 @@ def response_warnings(responses: pd.DataFrame | DoseResponses, measure: str) -> 
         return {}
     known, everything = measure_named(measure), np.concatenate(list(values.values()))
     caps = {drug: piles(values[drug], known) for drug in values}
-    unlogged = {drug for drug in values if measure == "ln_ic50" and _looks_unlogged(values[drug], caps[drug])}
+    unlogged = {drug for drug in values if known.is_given_logged and _looks_unlogged(values[drug], caps[drug])}
     if 2 * len(unlogged) >= len(values) and everything.min() >= 0:
         unlogged = set(values)
     doubts = {drug: ["capped"] * bool(caps[drug]) + ["unlogged"] * (drug in unlogged) for drug in values}

@@ -107,7 +107,7 @@ def _check_far(responses: pd.DataFrame, measure: Measure) -> None:
     low, high = levels[~is_far][[0, -1]]
     nearest = levels[is_far][np.abs(levels[is_far] - (low + high) / 2).argmin()]
     is_like_dose = high > _MOST_RANGES_AWAY * np.quantile(levels, 0.25) or nearest == float(f"{nearest:.1g}")
-    is_concentration = measure.name in ("low", "ic50") and nearest > low >= 0 and is_like_dose
+    is_concentration = measure.may_be_dose and nearest > low >= 0 and is_like_dose
     if max(low - nearest, nearest - high) > _MOST_RANGES_AWAY / 2 * (high - low) and not is_concentration:
         raise TableError(
             f"{describe_cell(responses, *np.argwhere(values == nearest)[0])} lies far from the other responses, "
@@ -118,7 +118,7 @@ def _check_far(responses: pd.DataFrame, measure: Measure) -> None:
 
 def _check_zeros(responses: pd.DataFrame, measure: Measure) -> None:
     """Raise at zeros that may fill gaps. As an ln IC50 or an AUC, they would pass for the most sensitive samples."""
-    if measure.name not in ("ln_ic50", "auc"):
+    if not measure.doubts_zeros:
         return
     limits = limits_of(responses)
     is_limit = limits.filter(like="bound").eq(0).any(axis=1) | limits.filter(like="dose").eq(1).any(axis=1)

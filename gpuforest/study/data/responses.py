@@ -31,7 +31,7 @@ def _on_model_scale(responses: pd.DataFrame, measure: Measure) -> pd.DataFrame:
             f"{describe_cell(responses, *impossible[0])} is no concentration. Leave a missing value empty, and write "
             "one under the lowest dose like <0.01. For logarithms, use the measure ln_ic50."
         )
-    if measure.name == "ln_ic50" and responses.min(axis=None) >= 0:
+    if measure.is_given_logged and responses.min(axis=None) >= 0:
         flags = response_warnings(responses, measure.name)
         if flags and all("unlogged" in flags.get(drug, ()) for drug in responses.dropna(axis=1, how="all")):
             raise TableError(

@@ -151,7 +151,7 @@ def _problems_together(pairs: list[_Pairs], are_few: bool) -> dict[str, str | No
     measure, may_agree = pairs[0].model.settings.response, len(truth) >= _FEWEST_TO_AGREE
     if may_agree and 100 in measure.natural_bounds and truth.max() <= HIGHEST_FRACTION < np.median(predicted) / 10:
         return {pair.model.drug: "look like fractions, and the model's are percentages" for pair in pairs}
-    if measure.name == "ln_ic50" and _fits_better_stretched(pairs, np.log(10)):
+    if measure.is_given_logged and _fits_better_stretched(pairs, np.log(10)):
         return {pair.model.drug: "look like logarithms to base 10, not natural ones" for pair in pairs}
     if not are_few:
         return {}
@@ -159,7 +159,7 @@ def _problems_together(pairs: list[_Pairs], are_few: bool) -> dict[str, str | No
     sizes = [len(pair.truth) for pair in pairs]
     (least, largest), spreads = np.repeat(ranges, sizes, axis=0).T, np.repeat([pair.spread for pair in pairs], sizes)
     is_unheard_of, errors = (truth < least) | (truth > largest), (truth - predicted) / spreads
-    if measure.name == "ln_ic50" and may_agree and is_unheard_of.any() and truth.min() > 0:
+    if measure.is_given_logged and may_agree and is_unheard_of.any() and truth.min() > 0:
         as_logarithms = (np.log(truth) - predicted) / spreads
         if np.sum(errors**2) > _FAR**2 + _FAR * np.sum(as_logarithms**2):
             return {pair.model.drug: "look like IC50s, not their logarithms" for pair in pairs}
