@@ -12,6 +12,8 @@ import numpy as np
 from scipy import linalg
 from scipy.special import softmax
 
+from gpuforest.study.data.arrays import rows_by_group
+
 # Prior variances, as multiples of the noise's. Arrays have an axis for the genes' prior, and then one for the line's.
 _GENE_PRIORS = np.array([0, 0.1, 0.5])
 _OFFSET_PRIORS = [0, 0.2, 3]
@@ -35,17 +37,11 @@ class Design(NamedTuple):
     def noise(self) -> np.ndarray:
         return _OF_PATIENT * (self.patients[:, None] == self.patients) + (1 - _OF_PATIENT) * np.eye(len(self.patients))
 
-    def groups(self) -> list[np.ndarray]:
-        """For each number of samples that a patient has, (patients, that number) rows."""
-        _, patient, sizes = np.unique(self.patients, return_inverse=True, return_counts=True)
-        order = np.argsort(patient, kind="stable")
-        return [order[sizes[patient[order]] == size].reshape(-1, size) for size in np.unique(sizes)]
-
     def to_held_out_errors(self) -> np.ndarray:
         """The matrix that turns departures into each one's error without its patient, under the widest prior."""
         kernel = self.terms * _LINE_PRIORS[-1] @ self.terms.T + _GENE_PRIORS[-1] * self.products
         matrix = _inverted(kernel + self.noise)[0]
-        for rows in self.groups():
+        for rows in rows_by_group(self.patients):
             matrix[rows] = np.linalg.solve(matrix[rows[:, :, None], rows[:, None, :]], matrix[rows])
         return matrix
 
@@ -110,7 +106,7 @@ def _fit_lines(design: Design, covariance: np.ndarray, departures: np.ndarray, w
     squares, volumes = (weights * gaps).sum(axis=1), volume + np.linalg.slogdet(gains)[1]
 
     held_out, held_out_evidence = np.empty_like(weights), np.empty_like(weights)
-    for rows in design.groups():
+    for rows in rows_by_group(design.patients):
         blocks = inverse[rows[:, :, None], rows[:, None, :]] - pulls[rows] @ doubts[:, None] @ pulls[rows].mT
         errors = np.linalg.solve(blocks, weights[:, rows, None])[..., 0]
         held_out[:, rows] = departures[rows] - errors

@@ -10,9 +10,9 @@ import pandas as pd
 from gpuforest import explain
 from gpuforest.io import DoseResponses, TableError
 from gpuforest.study.data.advice import did_you_mean
+from gpuforest.study.data.arrays import largest, thinned
 from gpuforest.study.data.features import Features
 from gpuforest.study.data.samples import names_and_tissues
-from gpuforest.study.methods.ridge.fitting import largest
 from gpuforest.study.model.answers import Answers
 from gpuforest.study.model.cohort import Cohort
 from gpuforest.study.model.drug_model import DrugModel
@@ -163,7 +163,7 @@ def explain_prediction(
             sample_scores = explain.silhouettes(
                 model.forest, forest.X, None if len(own_row) else X, rows=own_row if len(own_row) else None
             )
-            silhouette, rows = float(sample_scores[0]), rows[:: -(-len(rows) // _MOST_SCORED_TRAINING_ROWS)]
+            silhouette, rows = float(sample_scores[0]), thinned(rows, _MOST_SCORED_TRAINING_ROWS)
             scores = explain.silhouettes(model.forest, forest.X, rows=rows)
             others = pd.Series(scores, forest.samples[rows].rename("sample"), name="silhouette")
     graph = explain.forest_graph(model.forest, X, names=model.predictor.forest_names)

@@ -13,9 +13,9 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 from scipy import linalg
-from scipy.sparse import coo_array, csgraph
 
 from gpuforest.io.frames import count, name_some
+from gpuforest.study.data.arrays import components, thinned
 from gpuforest.study.data.features import Features
 from gpuforest.study.data.gene_scale import GeneScale
 
@@ -51,7 +51,8 @@ class Profiles:
 
     @classmethod
     def of(cls, features: Features, genes: pd.Index | None = None) -> Self:
-        some, genes = features.part(_spaced(len(features))), features.genes if genes is None else genes
+        some = features.part(thinned(np.arange(len(features)), _MOST_SAMPLES_TO_LEARN))
+        genes = features.genes if genes is None else genes
         size, spreads = _BLOCK_CELLS // len(some), []
         for start in range(0, len(genes), size):
             values = some.values(genes[start : start + size])
@@ -129,7 +130,7 @@ class _Space:
                 np.stack([np.full(n_genes, self.scale.deviations.max()), self.scale.means])
             )
             self.directions = linalg.orth(shift_and_stretch.T).T
-            points = np.nan_to_num(self.place(values[_spaced(len(values))]))
+            points = np.nan_to_num(self.place(thinned(values, _MOST_SAMPLES_TO_LEARN)))
             if n_patterns := min(search.most_patterns, min(points.shape) // _SIZE_PER_PATTERN):
                 patterns = np.zeros((n_patterns, n_genes))
                 patterns[:, self.varies] = np.linalg.eigh(points.T @ points)[1][:, -n_patterns:].T
@@ -178,7 +179,7 @@ class _Space:
     def _dimension(self) -> float:
         """From how the number of neighbours grows with distance: it doubles from the k-th to the 2k-th."""
         far = min(4 * self.search.largest_group, len(self.points) - 1)
-        some = self.points[:: -(-len(self.points) // 200)]
+        some = thinned(self.points, 200)
         distances = _nearest(some, self.points, far + 1, is_own=False)[1]
         with np.errstate(all="ignore"):
             growth = np.log(distances[:, far] / distances[:, far // 2])
@@ -225,7 +226,7 @@ def _are_distinctive(surprise: np.ndarray, copies: np.ndarray) -> np.ndarray:
 
 def _surprise(values: np.ndarray) -> np.ndarray:
     """Minus the logarithm of the chance that an unrelated sample has a row's values."""
-    some = values[_spaced(len(values))]
+    some = thinned(values, _MOST_SAMPLES_TO_LEARN)
     scores = np.nan_to_num(GeneScale.of(some).standardize(some))
     alike = (np.abs(scores.T @ scores) > _LINKED * len(some)).sum(axis=0).clip(1)
     total = np.zeros(len(values))
@@ -235,13 +236,3 @@ def _surprise(values: np.ndarray) -> np.ndarray:
         share = 1 / n_alike if len(counts) <= _MOST_LEVELS else 1  # neighbouring genes are lost together
         total -= np.where(np.isnan(gene), 0, share * np.log(chances)[levels])
     return total
-
-
-def _spaced(size: int) -> np.ndarray:
-    return np.arange(0, size, -(-size // _MOST_SAMPLES_TO_LEARN))
-
-
-def components(links: np.ndarray, size: int) -> np.ndarray:
-    """For each of `size` nodes, a number that it shares with those that the (links, 2) join it to."""
-    graph = coo_array((np.ones(len(links)), tuple(links.T)), shape=(size, size))
-    return csgraph.connected_components(graph, directed=False)[1]

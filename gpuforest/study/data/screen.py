@@ -34,7 +34,7 @@ class Screen:
     measure: Measure
     limits: dict[str, Limits]  # by drug, as far as they are stated
     drugs: list[str]  # those to fit
-    compounds: dict[str, str]
+    compounds: dict[str, str]  # of all the table's drugs
     match: SampleMatch
     curves: dict[str, DrugCurves]
     labels: pd.Series | None
@@ -167,4 +167,4 @@ def _choose_drugs(responses: pd.DataFrame, drugs: Iterable[str] | None) -> list[
     if unknown := sorted(wanted - {*known, *compounds.values()}):
         raise TableError(f"{source_of(responses)} has no drug {name_some(unknown)}. {did_you_mean(unknown, known)}")
     only_compounds = wanted - set(known)
-    return sorted(drug for drug in known if drug in wanted or compounds.get(drug) in only_compounds)
+    return sorted(drug for drug in known if drug in wanted or compounds[drug] in only_compounds)

@@ -44,7 +44,7 @@ def threshold_rule(given: Given, screen: Screen) -> Rule:
 
 
 def _from_table(given: dict[str, Any], measure: Measure, screen: Screen) -> dict[str, Thresholds]:
-    stated = {drug: given.get(drug, given.get(screen.compounds.get(drug, drug), np.nan)) for drug in screen.drugs}
+    stated = {drug: given.get(drug, given.get(screen.compounds[drug], np.nan)) for drug in screen.drugs}
     table = {drug: _rising(value, measure) for drug, value in stated.items() if not pd.isna(np.atleast_1d(value)).all()}
     if not table:
         raise ValueError(f"The thresholds are for {name_some(given, 3)}, and none for {name_some(screen.drugs, 3)}.")

@@ -120,13 +120,13 @@ def run_study(
         raise TableError("No test sample has a measured response, so there is nothing to score.")
 
     if suggested != 0:
-        check_count(suggested, len({screen.compounds.get(drug, drug) for drug in screen.drugs}) - 1)
+        check_count(suggested, len({screen.compounds[drug] for drug in screen.drugs}) - 1)
 
     first = methods[0].settings
     described = asdict(first) | {
         "method": [[entry.name, _describe(entry, first)] for entry in methods],
         "threshold": rule if isinstance(rule, str) else list(rule.items()),
-        "drugs": [[drug, screen.compounds.get(drug, drug)] for drug in screen.drugs],
+        "drugs": [[drug, screen.compounds[drug]] for drug in screen.drugs],
         "split": split if isinstance(split, str) else digest(by_text_id(split, "split")),
     }
     record = make_record(described | ({"suggested": suggested} if suggested else {}), screen.digests)

@@ -182,7 +182,7 @@ class _Round:
         )
 
     def _obstacle(self, drug: str, rows: np.ndarray) -> str | None:
-        features, given = self.screen.features, self.screen.measure.signed(self.screen.signed[drug][rows])
+        features, given = self.screen.features, self.screen.responses[drug].to_numpy()[rows]
         if drug in features.genes and np.array_equal(features.table[rows, features.genes.get_loc(drug)], given):
             return "is also a column of the features, so it would be predicted from itself"
         if "unlogged" in self.warnings.get(drug, ()):

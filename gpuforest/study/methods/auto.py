@@ -11,15 +11,16 @@ import numpy as np
 from gpuforest import explain
 from gpuforest.engine.arithmetic import ratio
 from gpuforest.estimators import RandomForestRegressor, internals
+from gpuforest.study.data.arrays import largest, rounded_to_bits
 from gpuforest.study.data.features import Features
 from gpuforest.study.data.gene_scale import GeneScale
 from gpuforest.study.data.training import Training
 from gpuforest.study.methods.ridge.design import designs_for, screened_together
-from gpuforest.study.methods.ridge.fitting import Problem, Solution, best_ridges, largest
-from gpuforest.study.methods.ridge.model import Ridge, RidgeInput, to_16_bits
+from gpuforest.study.methods.ridge.fitting import Problem, Solution, best_ridges
+from gpuforest.study.methods.ridge.model import Ridge, RidgeInput
 from gpuforest.study.methods.shared.errors import ErrorDistribution
 from gpuforest.study.methods.shared.method import Candidate, Method, Plan, Trial
-from gpuforest.study.methods.shared.predictors import Estimates, Predictor
+from gpuforest.study.methods.shared.predictors import Estimates, Predictor, contributions_within
 
 RIDGE_COLUMN = "ridge prediction"
 
@@ -86,9 +87,8 @@ class Blend(Predictor):
         passed_on += (of_ridge - passed_on.sum(axis=1, keepdims=True)) * weights
         values = (1 - share) * terms + share * passed_on
         values[:, self.columns] += share * of_genes
-        baseline, total = (1 - share) * self.ridge.intercept + share * by_forest.baseline, values.sum(axis=1)
-        allowed = np.clip(total, self.bounds[0] - baseline, self.bounds[1] - baseline)  # all parts shrink alike
-        return explain.Contributions(baseline, values * ratio(allowed, total, 1)[:, None])
+        baseline = (1 - share) * self.ridge.intercept + share * by_forest.baseline
+        return contributions_within(self.bounds, baseline, values)
 
     def _ridge_share(self) -> float:
         """The ridge's part in the prediction, both directly and through the forest."""
@@ -210,7 +210,7 @@ def _blend(forest: Any, inputs: _Inputs) -> list[Predictor]:
     training, (ridge, by_ridge, *_), columns, X, alignments = inputs
     y, thresholds = training.responses[:, 0], training.thresholds[0]
     by_forest = internals.predict_out_of_bag(forest, X, training.patients[training.rows])
-    by_forest = ridge.intercept + to_16_bits(np.where(np.isnan(by_forest), by_ridge, by_forest) - ridge.intercept)
+    by_forest = ridge.intercept + rounded_to_bits(np.where(np.isnan(by_forest), by_ridge, by_forest) - ridge.intercept)
     share, bounds = _forest_share(X, by_forest, y), np.array([y.min(), y.max()])
     errors = ErrorDistribution.of(np.clip(by_ridge + share * (by_forest - by_ridge), *bounds), y, thresholds)
     return [Blend(forest, ridge.input.genes, thresholds, ridge, columns, share, bounds, errors, alignments=alignments)]

@@ -48,7 +48,7 @@ class MultiDrugMethod(MrmrMethod):
         if screen.smiles is None or not len(screen.smiles):
             raise ValueError(f"The method {self.name} needs each drug's structure (--smiles).")
         known = screen.smiles.to_dict()
-        smiles = pd.Series({drug: known.get(drug, known.get(screen.compounds.get(drug))) for drug in screen.drugs})
+        smiles = pd.Series({drug: known.get(drug, known.get(screen.compounds[drug])) for drug in screen.drugs})
         if smiles.nunique() < 2:
             raise TableError(
                 f"A multi-drug model needs the structures of two drugs or more. They are given for "

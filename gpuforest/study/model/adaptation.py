@@ -4,14 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr
 
 from gpuforest import explain
-from gpuforest.engine.arithmetic import ratio
 from gpuforest.study.data.distribution import Distribution
 from gpuforest.study.data.features import Features
 from gpuforest.study.methods.ridge.model import Ridge
-from gpuforest.study.methods.shared.predictors import Estimates, Predictor
+from gpuforest.study.methods.shared.predictors import Estimates, Predictor, contributions_within, normal_shares
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +56,7 @@ class Adapted(Predictor):
     def at(self, predictions: np.ndarray, original: Estimates) -> Estimates:
         """The original's bands keep their shape. Its votes were for other classes, so normal errors stand in."""
         predictions = predictions.clip(*self.bounds)
-        below = ndtr((self.thresholds - predictions[:, None]) / self.spread)
-        shares = np.diff(below, prepend=0, append=1)[:, ::-1]
+        shares = normal_shares(predictions, self.spread, self.thresholds)
         return original.moved_to(predictions)._replace(calls=shares.argmax(axis=1), probabilities=shares)
 
     def contributions(self, features: Features) -> explain.Contributions:
@@ -67,9 +64,7 @@ class Adapted(Predictor):
         baseline, values = self.line(baseline), self.line.slope * values
         if self.correction:
             values[:, self.genes.get_indexer(self.correction.input.genes)] += self.correction.terms(features)
-        total = values.sum(axis=1)
-        allowed = np.clip(total, self.bounds[0] - baseline, self.bounds[1] - baseline)  # all parts shrink alike
-        return explain.Contributions(baseline, values * ratio(allowed, total, 1)[:, None])
+        return contributions_within(self.bounds, baseline, values)
 
     def on_own_scale(self, training_responses: Any) -> Any:
         return self.scale(training_responses)

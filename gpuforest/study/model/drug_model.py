@@ -8,13 +8,13 @@ import pandas as pd
 from scipy.special import log_ndtr
 
 from gpuforest.estimators.classes.sample_weights import level_of
+from gpuforest.study.data.arrays import largest
 from gpuforest.study.data.classes import ClassBalance, class_names
 from gpuforest.study.data.distribution import Distribution
 from gpuforest.study.data.features import Features
 from gpuforest.study.data.limits import Limits
 from gpuforest.study.data.samples import tissues_of
 from gpuforest.study.data.settings import Settings
-from gpuforest.study.methods.ridge.fitting import largest
 from gpuforest.study.methods.shared.predictors import Estimates, Predictor
 from gpuforest.study.model.answers import PLAIN_IC50S, WITHHELD, Answers
 from gpuforest.study.model.calibration import Calibrated, Calibration, Update

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from gpuforest.study.data.arrays import thinned
 from gpuforest.study.data.gene_scale import GeneScale
 
 _FEWEST_GENES, _MOST_GENES = 15, 500
@@ -27,7 +28,7 @@ class Levels:
         columns = np.flatnonzero(is_judged & (scale.deviations > 0))
         if len(columns) < _FEWEST_GENES:
             return None
-        columns = columns[:: -(-len(columns) // _MOST_GENES)]
+        columns = thinned(columns, _MOST_GENES)
         levels = _scores(values, scale, columns).median(axis=1)
         return cls(columns, round(float(levels.mean()), 4), round(float(np.fmax(levels.std(), 0.05)), 4))
 

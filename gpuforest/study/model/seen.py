@@ -11,7 +11,7 @@ import pandas as pd
 
 from gpuforest.io import TableError, name_some
 from gpuforest.io.matching.samples import ids_as_text
-from gpuforest.study.data.duplicates import components
+from gpuforest.study.data.arrays import components
 
 _FEWEST_MATCHES = 5  # with fewer, a column of an id map matches by chance, as line 697 does among numeric ids
 

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpuforest.study.data.arrays import largest, rounded_to_bits, rows_by_group
 from gpuforest.study.methods.ridge.design import Design
-from gpuforest.study.methods.ridge.model import Ridge, to_16_bits
+from gpuforest.study.methods.ridge.model import Ridge
 
 _PENALTIES = np.logspace(-2.5, 3, 12)  # times the number of genes
 _FIRST_PENALTY = 5
@@ -88,12 +89,11 @@ class _Search:
         self.projected_genes: dict[int, np.ndarray] = {}
         self.unmarked: dict[int, _Fit] = {}  # by step: new markers send the search over the same ones again
 
-        order = np.argsort(problem.patients, kind="stable")
-        _, starts, sizes = np.unique(problem.patients[order], return_index=True, return_counts=True)
-        if len(sizes) < 3:  # too few to leave one out
-            starts, sizes = np.arange(len(y)), np.ones(len(y), int)
-        self.groups = [self.measured[order[starts[sizes == size, None] + np.arange(size)]] for size in np.unique(sizes)]
-        self.gain_needed = max(design.Z.shape[1], 2) ** (-_EVIDENCE / len(sizes))
+        by_patient = rows_by_group(problem.patients)
+        if sum(map(len, by_patient)) < 3:  # too few to leave one out
+            by_patient = [np.argsort(problem.patients, kind="stable")[:, None]]
+        self.groups = [self.measured[rows] for rows in by_patient]
+        self.gain_needed = max(design.Z.shape[1], 2) ** (-_EVIDENCE / sum(map(len, by_patient)))
         self.fit = self._at(_FIRST_PENALTY, [])
         self._tune_penalty()
 
@@ -174,7 +174,7 @@ class _Search:
 
     def add_markers(self, slopes: np.ndarray) -> bool:
         """Free those of the genes with the largest slopes that clearly help, and tell whether there were any."""
-        before, genes = len(self.fit.markers), largest(np.abs(to_16_bits(slopes)), _CANDIDATES)
+        before, genes = len(self.fit.markers), largest(np.abs(rounded_to_bits(slopes)), _CANDIDATES)
         columns, penalty = self._columns(genes), self._penalty(self.fit.step)
         projected = self.basis.project(columns)
         self.projected_genes |= dict(zip(genes.tolist(), projected, strict=True))
@@ -196,15 +196,9 @@ class _Search:
         free = np.c_[np.ones(len(rows)), self.design.Z[np.ix_(rows, np.array(fit.markers, int))]]
         intercept, *of_markers = np.linalg.lstsq(free, y - fit.residuals[self.measured] - by_slopes[rows])[0]
         slopes[fit.markers] += of_markers
-        slopes = to_16_bits(slopes * (np.abs(slopes) > 1e-12)).astype(np.float32)
+        slopes = rounded_to_bits(slopes * (np.abs(slopes) > 1e-12)).astype(np.float32)
         ridge = Ridge(self.design.input, self.mean + self.unit * round(intercept * 2**20) / 2**20, self.unit, slopes)
-        left_out = self.mean + self.unit * to_16_bits(y - fit.errors[self.measured])
+        left_out = self.mean + self.unit * rounded_to_bits(y - fit.errors[self.measured])
         bent = np.flatnonzero(bends > _EVIDENCE * np.log(len(bends)) + 4)
         bent = bent[np.argsort(-bends[bent], kind="stable")]
         return Solution(ridge, left_out, self._penalty(fit.step), fit.markers, bent)
-
-
-def largest(values: np.ndarray, count: int) -> np.ndarray:
-    """The positions of the largest values, in falling order. Ties go to the first."""
-    kept = np.flatnonzero(values >= np.partition(values, -min(count, len(values)))[-min(count, len(values))])
-    return kept[np.argsort(-values[kept], kind="stable")[:count]]

@@ -8,7 +8,6 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from gpuforest.engine.arithmetic import binary_exponent
 from gpuforest.engine.trees import require
 from gpuforest.study.data.features import Features
 from gpuforest.study.data.gene_scale import GeneScale
@@ -67,9 +66,3 @@ class Ridge:
     def terms(self, features: Features) -> np.ndarray:
         """(samples, genes)."""
         return self.unit * (self.input.z_scores(features) * self.slopes)
-
-
-def to_16_bits(values: np.ndarray) -> np.ndarray:
-    """Rounded to 16 bits of the largest, since the last bits from BLAS differ between machines and thread counts."""
-    exponent = 16 - binary_exponent(values)
-    return np.ldexp(np.rint(np.ldexp(values, exponent)), -exponent) + 0.0

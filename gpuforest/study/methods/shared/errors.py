@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from gpuforest.estimators.classes.sample_weights import level_of
-from gpuforest.study.methods.ridge.model import to_16_bits
+from gpuforest.study.data.arrays import rounded_to_bits
 from gpuforest.study.methods.shared.predictors import Estimates
 
 _KNOTS, _BANDWIDTH, _LEAST_BANDWIDTH_ROWS, _LEAST_SPREAD = 21, 0.1, 20, 0.05
@@ -16,7 +16,7 @@ _PRIOR_ROWS, _PRIOR_POWER = 5, 2 / 3
 
 def class_weights(sizes: np.ndarray) -> np.ndarray:
     """What the classes' probabilities are multiplied by, to favour the smaller ones."""
-    return to_16_bits((sizes > 0) / (sizes + _PRIOR_ROWS) ** _PRIOR_POWER)
+    return rounded_to_bits((sizes > 0) / (sizes + _PRIOR_ROWS) ** _PRIOR_POWER)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class ErrorDistribution:
         ranks, bandwidth = (np.arange(n_rows) + 0.5) / n_rows, max(_BANDWIDTH, _LEAST_BANDWIDTH_ROWS / n_rows)
         nearness = np.exp(-0.5 * ((levels[:, None] - ranks) / bandwidth) ** 2)
         means = np.maximum(nearness @ sizes[order] / nearness.sum(axis=1), _LEAST_SPREAD * sizes.mean() or 1)
-        spreads = np.stack([np.interp(levels, ranks, predictions[order]), to_16_bits(means)])
+        spreads = np.stack([np.interp(levels, ranks, predictions[order]), rounded_to_bits(means)])
         weights = class_weights(np.bincount(level_of(y, thresholds), minlength=len(thresholds) + 1))
         return cls(spreads, np.sort((y - predictions) / np.interp(predictions, *spreads)), weights)
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 from gpuforest import explain
 from gpuforest.engine.arithmetic import ratio
@@ -116,3 +117,17 @@ def importances_of(estimator: Any) -> np.ndarray | None:
 
 def point_band(predictions: np.ndarray) -> np.ndarray:
     return np.repeat(predictions[:, None], 2, axis=1)
+
+
+def normal_shares(means: np.ndarray, spread: float, thresholds: np.ndarray) -> np.ndarray:
+    """(rows, classes): how a normal distribution around each mean falls into the classes."""
+    gaps = thresholds[::-1] - means[:, None]
+    below = ndtr(gaps / spread) if spread else (gaps > 0).astype(float)
+    return -np.diff(below, prepend=1, append=0)
+
+
+def contributions_within(bounds: np.ndarray, baseline: np.ndarray, values: np.ndarray) -> explain.Contributions:
+    """Those of a prediction that is clipped to `bounds`. All its parts shrink alike."""
+    total = values.sum(axis=1)
+    allowed = np.clip(total, bounds[0] - baseline, bounds[1] - baseline)
+    return explain.Contributions(baseline, values * ratio(allowed, total, 1)[:, None])

@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
 
 from gpuforest import explain
 from gpuforest.estimators.classes.sample_weights import level_of
@@ -16,7 +15,7 @@ from gpuforest.study.data.screen import Screen
 from gpuforest.study.data.settings import Settings
 from gpuforest.study.data.training import Training
 from gpuforest.study.methods.shared.method import MrmrMethod, Plan
-from gpuforest.study.methods.shared.predictors import Estimates, Predictor, point_band
+from gpuforest.study.methods.shared.predictors import Estimates, Predictor, normal_shares, point_band
 
 # As SAURON-RF, which the baselines are set against.
 BASELINE: dict[str, Any] = {"max_features": 1 / 3, "min_samples_leaf": 15}
@@ -37,13 +36,7 @@ class Regressor(Predictor):
             band = np.sort((quantiles * self.mix[:, None]).sum(axis=1))
             curves = np.dstack([outputs, quantiles]) if self.gives_curves else None
         calls = level_of(predictions, self.thresholds)
-        return Estimates(predictions, calls, self._normal_shares(predictions), band, curves)
-
-    def _normal_shares(self, means: np.ndarray) -> np.ndarray:
-        """(rows, classes): how a normal distribution around each mean falls into the classes."""
-        gaps = self.thresholds[::-1] - means[:, None]
-        below = ndtr(gaps / self.spread) if self.spread else (gaps > 0).astype(float)
-        return -np.diff(below, prepend=1, append=0)
+        return Estimates(predictions, calls, normal_shares(predictions, self.spread, self.thresholds), band, curves)
 
     def contributions(self, features: Features) -> explain.Contributions:
         (baseline, values), shape = super().contributions(features), (len(features), len(self.genes), -1)
