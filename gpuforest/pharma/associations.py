@@ -102,8 +102,10 @@ class Associations:
         halves = random.permuted(np.tile(np.arange(_PARTS) % 2.0, (_HALVES // 2, 1)), axis=1)
         halves = np.vstack([halves, 1 - halves])
         n_leaders, shares = min(_LEADERS, int(np.ceil(_MOST_LEADING * n_genes))), []
-        for drugs in _blocks(len(chosen), _PARTS * n_genes // 8):
-            sums, weights = np.empty((_PARTS, len(chosen[drugs]), n_genes)), np.nan_to_num(1 / self.deviations[drugs])
+        blocks = list(_blocks(len(chosen), _PARTS * n_genes // 16))
+        room = np.empty((_PARTS, min(len(chosen), blocks[0].stop), n_genes))
+        for drugs in blocks:
+            sums, weights = room[:, : len(chosen[drugs])], np.nan_to_num(1 / self.deviations[drugs])
             for rows, part_sums in zip(parts, sums, strict=True):
                 np.matmul(self.responses[rows, drugs].T, self.genes[rows], out=part_sums)
             for drug, genes in enumerate(chosen[drugs]):

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,6 +37,7 @@ class _Fitted(NamedTuple):
     tuning_scores: np.ndarray
     plan: Plan
     folds: list[FoldEstimates]  # none, unless it is cross-fitted
+    trends: np.ndarray  # (drugs, genes), from `_trends`
 
 
 def fit_models(context: Context, tasks: list[Task]) -> list[list[DrugModel]]:
@@ -55,8 +58,9 @@ def fit_models(context: Context, tasks: list[Task]) -> list[list[DrugModel]]:
     answers = fit_trials(context, [requests[number][turn] for turn, number in places])
     for (_, number), result in zip(places, answers, strict=True):
         results[number].append(result)
+    trends = (signs for _, alike in groupby(trainings, attrgetter("features")) for signs in _trends(list(alike)))
     fitted = [
-        _Fitted(task, training, score, plan, folds)
+        _Fitted(task, training, score, plan, folds, next(trends))
         for task, training, score, (plan, *folds) in zip(tasks, trainings, scores, results, strict=True)
     ]
     return map_on_host(partial(_calibrate, context.screen), fitted, context.device, context.n_jobs)
@@ -73,7 +77,7 @@ def _estimate_fold(number: int, fold: Training, alpha: float, plans: list[Plan])
 
 
 def _calibrate(screen: Screen, fitted: _Fitted) -> list[DrugModel]:
-    task, training, scores, plan, folds = fitted
+    task, training, scores, plan, folds, trends = fitted
     method, settings, ids, predictors = task.method, task.method.settings, screen.features.ids, plan.predictors()
     drugs = None if plan.drugs is None else pd.Index(training.drugs, dtype=object)[plan.drugs]
     forest_records = ForestRecords(plan.estimator, plan.X, ids[training.rows[plan.rows]], drugs)
@@ -111,7 +115,7 @@ def _calibrate(screen: Screen, fitted: _Fitted) -> list[DrugModel]:
             predictor=predictor,
             calibration=calibration,
             distribution=distribution,
-            trends=_trends(predictor, training.features, rows, training.responses[measured, position]),
+            trends=_of_used_genes(trends[position], predictor, training.features),
             missing_limit=_missing_limit(predictor, training.features, task.rows),
             tuning=list(zip(described, scores.tolist(), strict=True)) if method.grid else [],
             notes=task.warnings[drug],
@@ -134,8 +138,12 @@ def _joined(folds: FoldEstimates) -> tuple[np.ndarray, Estimates]:
     return np.sort(rows), estimates.take(np.argsort(rows))
 
 
-def _trends(predictor: Predictor, features: Features, rows: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """1 for each used gene that rises with sensitivity, and -1 for one that falls. A gap counts as the gene's mean."""
+def _trends(trainings: list[Training]) -> list[np.ndarray]:
+    """For each of these, (drugs, genes): 1 for a gene that rises with sensitivity, and -1 for one that falls.
+
+    A gap counts as the gene's mean. They have the same features, so one pass over those serves them all.
+    """
+    features = trainings[0].features
 
     def fill_gaps() -> tuple[np.ndarray, np.ndarray]:
         gappy = np.flatnonzero(features.gaps(features.genes)[1].any(axis=0))
@@ -143,11 +151,19 @@ def _trends(predictor: Predictor, features: Features, rows: np.ndarray, y: np.nd
         np.copyto(table, np.nansum(table, axis=0) / (~is_missing).sum(axis=0).clip(1), where=is_missing)
         return gappy, table
 
-    weights, shares, columns = np.zeros(len(features)), predictor.importances(), features.columns_of(predictor.genes)
-    weights[rows] = (y.mean() - y) / (np.ptp(y) or 1)
+    series = [(training.rows, y) for training in trainings for y in training.responses.T]
+    weights = np.zeros((len(series), len(features)))
+    for drug_weights, (rows, responses) in zip(weights, series, strict=True):
+        y = responses[is_measured := ~np.isnan(responses)]
+        drug_weights[rows[is_measured]] = (y.mean() - y) / (np.ptp(y) or 1)
     sums, (gappy, filled) = weights @ features.values(), features.shared("filled", None, fill_gaps)
-    sums[gappy] = weights @ filled
-    return (np.sign(sums[columns]) * (shares is not None and shares > 0)).astype(np.int8)
+    sums[:, gappy] = weights @ filled
+    return np.split(np.sign(sums).astype(np.int8), np.cumsum([len(training.drugs) for training in trainings])[:-1])
+
+
+def _of_used_genes(trends: np.ndarray, predictor: Predictor, features: Features) -> np.ndarray:
+    shares = predictor.importances()
+    return trends[features.columns_of(predictor.genes)] * (shares is not None and shares > 0)
 
 
 def _missing_limit(predictor: Predictor, features: Features, rows: np.ndarray) -> float:

@@ -58,12 +58,9 @@ class GeneTests:
                 values[means.index] = means.to_numpy()
             return values
 
-        self.features, self.all_responses = (
-            by_patient(screen.features.values()),
-            by_patient(screen.responses.to_numpy()),
-        )
+        self._by_patient, self.all_responses = by_patient, by_patient(screen.responses.to_numpy())
         self.responses = self.all_responses[:, screen.responses.columns.get_indexer(screen.drugs)]
-        self.adjusted = Associations(self.features, self.responses, self.tissues)
+        self.adjusted = Associations(by_patient(screen.features.values()), self.responses, self.tissues)
 
     def scores(self) -> pd.DataFrame:
         """Genes by drugs: z scores that are positive where a higher level goes with sensitivity."""
@@ -96,10 +93,9 @@ class GeneTests:
         if not np.ptp(self.tissues):
             return np.zeros(len(genes), bool)
         columns, places = np.unique(genes, return_inverse=True)
-        plain = np.abs(
-            Associations(self.features[:, columns], self.responses, 0 * self.tissues).z_scores[drugs, places]
-        )
-        passes = 2 * ndtr(-plain) * self.features.shape[1] < _FALSE_DISCOVERY_RATE
+        levels = self._by_patient(self.screen.features.values().take(columns, axis=1))
+        plain = np.abs(Associations(levels, self.responses, 0 * self.tissues).z_scores[drugs, places])
+        passes = 2 * ndtr(-plain) * len(self.screen.features.genes) < _FALSE_DISCOVERY_RATE
         return passes & (2 * np.nan_to_num(np.abs(self.adjusted.z_scores[drugs, genes])) < plain)
 
     @cached_property

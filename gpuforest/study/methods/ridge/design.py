@@ -73,7 +73,9 @@ class Design:
         values, vectors = values[is_real], vectors[:, is_real]
         if len(rows) > self.n_penalised:
             vectors = centred @ (vectors / np.sqrt(values))
-        return Basis(rows, np.c_[np.full(len(rows), len(rows) ** -0.5), vectors], np.r_[np.inf, values])
+        with_intercept = np.full((len(rows), 1 + len(values)), len(rows) ** -0.5)  # by rows, which drugs take out
+        with_intercept[:, 1:] = vectors
+        return Basis(rows, with_intercept, np.r_[np.inf, values])
 
 
 def designs_for(features: Features) -> list[Design]:
