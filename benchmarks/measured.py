@@ -20,6 +20,7 @@ from sklearn.model_selection import KFold
 from gpuforest.io import TableError
 from gpuforest.study import Panel, fit_panel, recalibrate, suggest
 from gpuforest.study.data.metrics import calibration_error
+from gpuforest.study.model.cohort import admit
 
 _COUNTS = 1, 3, 10, 50
 _TABLES = 50  # of each size and screen in a fold
@@ -96,13 +97,13 @@ def with_measured(panel: Panel, features: pd.DataFrame, gdsc2: pd.DataFrame, gds
 
 def trusted(panel: Panel, features: pd.DataFrame, gdsc2: pd.DataFrame, gdsc1: pd.DataFrame) -> Iterator[Record]:
     """Whether tables of random lines and drugs count in full without --same-screen."""
-    cohort, random = panel.admit(features[features.index.isin(gdsc1.index)]), np.random.default_rng(0)
+    cohort, random = admit(panel, features[features.index.isin(gdsc1.index)]), np.random.default_rng(0)
     screens = {"GDSC2": gdsc2[gdsc1.columns], "GDSC1": gdsc1}
     for screen, lines, count, _ in product(screens, (25, 50, 150), (3, 10), range(_TABLES)):
         part, is_trusted = cohort.part(np.sort(random.permutation(len(cohort.features))[:lines])), False
         table = screens[screen].loc[part.features.ids].sample(count, axis=1, random_state=random)
         with suppress(TableError):
-            is_trusted = panel.with_measured(part, table, False, "cpu", 1).measurements.is_trusted
+            is_trusted = with_measured(panel, part, table, False, "cpu", 1).measurements.is_trusted
         yield {"screen": screen, "lines": lines, "count": count, "trusted": float(is_trusted)}
 
 

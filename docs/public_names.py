@@ -10,9 +10,7 @@ MODULES = (
     *("gpuforest.legacy", "gpuforest.datasets"),
 )
 _INTERNAL = {  # shared between the package's layers, and no promise to users
-    *("admit", "answer", "assemble", "classes_of", "to_document", "from_document", "find_gaps", "top_gene_columns"),
-    *("predict_blocks", "answer_blocks", "further_columns", "map_models", "for_fitting", "response"),
-    *("known_correlations", "with_measured", "on_own_scale", "telling_limits", "has_probabilities", "settings_of"),
+    *("classes_of", "top_gene_columns", "on_own_scale", "for_fitting", "response", "has_probabilities", "settings_of"),
     *("pick", "pick_all", "check_output", "check_direction", "find_column", "name_some", "number_column"),
     *("numeric_table", "place_of", "source_of", "map_jobs"),
 }

@@ -119,15 +119,14 @@ def _write_predictions(
     """Write a block of samples at a time, as the whole table may not fit in memory. Return the samples and flags."""
     from gpuforest.cli.summaries import FlaggedNames
     from gpuforest.io.writing import write_blocks
+    from gpuforest.study.model.predicting import cohort_of, predict_blocks
 
     flagged = FlaggedNames()
     with progress_bars() as progress:
         features, keywords = new.read(panel)
-        cohort = panel.admit(features, keywords["harmonize"], keywords["samples"], keywords["id_map"])
-        cohort = panel.with_measured(cohort, keywords["measured"], new.same_screen, new.device, new.jobs)
-        samples = keywords["samples"]
+        cohort, samples = cohort_of(panel, features, **keywords), keywords["samples"]
         del features, keywords
-        blocks = map(flagged.note, map(change, panel.predict_blocks(cohort, new.device, new.jobs, progress)))
+        blocks = map(flagged.note, map(change, predict_blocks(panel, cohort, new.device, new.jobs, progress)))
         if write_page:
             write_page(blocks, cohort, samples)
         else:

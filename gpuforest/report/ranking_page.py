@@ -19,6 +19,7 @@ from gpuforest.study.data.settings import Listing, Order
 from gpuforest.study.model.cohort import Cohort
 from gpuforest.study.model.evidence import GENES_KEPT, marks_its_drug
 from gpuforest.study.model.flags import MEANINGS, SAMPLE_FLAGS, Flag, flags_in
+from gpuforest.study.model.predicting import cohort_of, predict_blocks
 
 _FEWEST_ROWS = 8  # a shorter list is followed by the next best drugs
 _PRINTED_ROWS = 11  # less one for each warning
@@ -81,9 +82,8 @@ def write_ranking(
     """
     rule = ListRule.for_panel(panel, by, listing, min_probability)
     known = targets_of(panel, targets)
-    cohort = panel.admit(features, samples=samples, **options)
-    cohort = panel.with_measured(cohort, measured, same_screen, device, n_jobs)
-    blocks = (rank_predictions(panel, block, rule, True) for block in panel.predict_blocks(cohort, device, n_jobs))
+    cohort = cohort_of(panel, features, measured, same_screen, samples=samples, device=device, n_jobs=n_jobs, **options)
+    blocks = (rank_predictions(panel, block, rule, True) for block in predict_blocks(panel, cohort, device, n_jobs))
     write_sheets((with_targets(block, known) for block in blocks), path, panel, cohort, rule, every_drug, samples)
 
 

@@ -70,7 +70,7 @@ def test_a_table_that_is_written_in_blocks_is_the_same(run, screen, monkeypatch,
     features[:8] = np.nan  # the first block has no answer at all
     features.to_csv("x.csv")
     said = run(f"{command} m.gpf --features x.csv --out whole.{suffix}").stdout
-    monkeypatch.setattr("gpuforest.study.model.panel._BLOCK_ROWS", 16)
+    monkeypatch.setattr("gpuforest.study.model.predicting._BLOCK_ROWS", 16)
     assert run(f"{command} m.gpf --features x.csv --out parts.{suffix}").stdout == said.replace("whole", "parts")
     read = {"parquet": pd.read_parquet, "xlsx": pd.read_excel}.get(suffix, pd.read_csv)
     pd.testing.assert_frame_equal(read(f"parts.{suffix}"), read(f"whole.{suffix}"))

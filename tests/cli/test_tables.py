@@ -8,6 +8,7 @@ import pytest
 
 from gpuforest.io import join_features
 from gpuforest.study import Panel, fit_panel
+from gpuforest.study.model.cohort import admit
 
 N = 80
 OURS, THEIRS = pd.Index([f"L-{n}" for n in range(N)], name="line"), pd.Index(range(900, 900 + N), name="cosmic_id")
@@ -78,7 +79,7 @@ def test_harmonising_leaves_mutations_alone(panel):
     common = MUTATIONS.assign(G0=(np.arange(N) % 8 > 0).astype(int))
     new = joined(2 * EXPRESSION + 5, common)
     for reference in new, 2 * EXPRESSION + 5:
-        mapped = panel.admit(new, harmonize=reference).to_frame().loc[OURS]
+        mapped = admit(panel, new, harmonize=reference).to_frame().loc[OURS]
         np.testing.assert_array_equal(mapped["G0 [2: features2]"], common["G0"])
         np.testing.assert_allclose(mapped["G3"], EXPRESSION["G3"], atol=0.3)
 

@@ -91,6 +91,6 @@ def test_blocks_of_samples_and_threads_change_no_answer(panel, screen, monkeypat
     features.iloc[25] += 4
     features.iloc[31, :5] = np.nan
     whole = panel.predict(features, n_jobs=1)
-    monkeypatch.setattr("gpuforest.study.model.panel._BLOCK_ROWS", 50)
+    monkeypatch.setattr("gpuforest.study.model.predicting._BLOCK_ROWS", 50)
     assert whole["flags"].str.contains("outlying|seen|missing").sum() > 40
     pd.testing.assert_frame_equal(panel.predict(features, n_jobs=2), whole, check_exact=True)

@@ -4,6 +4,7 @@ import pytest
 
 from gpuforest.study import Panel, evaluate, recalibrate
 from gpuforest.study.data.gene_scale import GeneScale
+from gpuforest.study.model.cohort import admit
 from gpuforest.study.model.flags import Flag, has_flag
 from gpuforest.study.model.tissues import Tissues
 
@@ -63,9 +64,9 @@ def test_twenty_real_lines_of_a_tissue_never_pass_for_all_tissues(fit, shared_da
     for tissue in "BREAST", "LUNG", "SKIN":
         own = rna[tissues["tissue"] == tissue][:20]
         with pytest.raises(ValueError, match="too narrow"):
-            panel.admit(own, harmonize=own)
-    assert panel.admit(rna[:1], harmonize=rna).reference
-    assert panel.admit(rna[:1], harmonize=rna[::12], samples=tissues).reference
+            admit(panel, own, harmonize=own)
+    assert admit(panel, rna[:1], harmonize=rna).reference
+    assert admit(panel, rna[:1], harmonize=rna[::12], samples=tissues).reference
 
 
 @pytest.mark.parametrize(

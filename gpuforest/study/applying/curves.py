@@ -10,6 +10,7 @@ from gpuforest.study.data.progress import Progress, no_progress
 from gpuforest.study.model.answers import words_at
 from gpuforest.study.model.cohort import Cohort
 from gpuforest.study.model.panel import Panel
+from gpuforest.study.model.predicting import answer_blocks, cohort_of
 
 
 def predict_curves(
@@ -60,9 +61,7 @@ def predict_curves(
     (600, 7)
     """
     check_has_curves(panel)
-    cohort = panel.with_measured(
-        panel.admit(features, harmonize, samples, id_map), measured, same_screen, device, n_jobs
-    )
+    cohort = cohort_of(panel, features, measured, same_screen, harmonize, samples, id_map, device, n_jobs)
     return pd.concat(curve_blocks(panel, cohort, device, n_jobs, progress), ignore_index=True)
 
 
@@ -78,7 +77,7 @@ def curve_blocks(
     panel: Panel, cohort: Cohort, device: str, n_jobs: int | None, progress: Progress = no_progress
 ) -> Iterator[pd.DataFrame]:
     """The table of `predict_curves`, for some of the samples at a time."""
-    for ids, by_drug in panel.answer_blocks(cohort, device, n_jobs, progress):
+    for ids, by_drug in answer_blocks(panel, cohort, device, n_jobs, progress):
         tables = []
         for model, answers in zip(panel.models.values(), by_drug, strict=True):
             assert model.curves is not None and answers.curves is not None

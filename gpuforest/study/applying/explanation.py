@@ -13,11 +13,14 @@ from gpuforest.study.data.advice import did_you_mean
 from gpuforest.study.data.arrays import largest, thinned
 from gpuforest.study.data.features import Features
 from gpuforest.study.data.samples import names_and_tissues
+from gpuforest.study.model.answering import further_columns
 from gpuforest.study.model.answers import Answers
-from gpuforest.study.model.cohort import Cohort
+from gpuforest.study.model.cohort import Cohort, admit
 from gpuforest.study.model.drug_model import DrugModel
 from gpuforest.study.model.flags import MEANINGS, Flag
+from gpuforest.study.model.measured import with_measured
 from gpuforest.study.model.panel import Panel
+from gpuforest.study.model.predicting import answer_cohort
 from gpuforest.study.model.records import ForestRecords
 
 if TYPE_CHECKING:
@@ -138,12 +141,12 @@ def explain_prediction(
     if drug in panel.skipped:
         raise ValueError(f"The model has no drug {drug!r}. It was skipped in fitting, as it {panel.skipped[drug]}.")
     drug = _find(drug, panel.models, "The model has no drug")
-    cohort, model = panel.admit(features, harmonize, samples, id_map), panel.models[drug]
+    cohort, model = admit(panel, features, harmonize, samples, id_map), panel.models[drug]
     sample = _find(sample, cohort.features.ids, f"{cohort.source} has no sample")
-    cohort = panel.with_measured(cohort, measured, same_screen, device, n_jobs)
+    cohort = with_measured(panel, cohort, measured, same_screen, device, n_jobs)
     cohort = cohort.part(cohort.features.ids.get_indexer([sample]))
-    (answers,) = panel.answer(cohort, [drug], device, n_jobs)
-    columns = answers.columns() | model.further_columns(answers)
+    (answers,) = answer_cohort(panel, cohort, [drug], device, n_jobs)
+    columns = answers.columns() | further_columns(model, answers)
     curve = pd.DataFrame(model.curves.points(answers.curves)) if model.curves and answers.curves is not None else None
     answer = pd.Series({"sample": sample, "drug": drug} | {name: column[0] for name, column in columns.items()})
     if np.isnan(answer["prediction"]):

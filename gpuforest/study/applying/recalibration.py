@@ -19,7 +19,9 @@ from gpuforest.study.data.samples import tissues_of
 from gpuforest.study.data.splits import PatientOrder
 from gpuforest.study.methods.shared.predictors import Estimates
 from gpuforest.study.model.adaptation import Adapted, Original
+from gpuforest.study.model.answering import find_gaps, telling_limits
 from gpuforest.study.model.calibration import Calibration, HeldOut
+from gpuforest.study.model.cohort import admit
 from gpuforest.study.model.correlations import Correlations
 from gpuforest.study.model.drug_model import DrugModel
 from gpuforest.study.model.flags import Flag
@@ -27,6 +29,8 @@ from gpuforest.study.model.migrations import with_pooled_forests
 from gpuforest.study.model.new_responses import NewResponses
 from gpuforest.study.model.panel import Panel
 from gpuforest.study.model.records import one_per_patient
+from gpuforest.study.model.threads import map_models
+from gpuforest.study.model.units import check_unit
 
 _FEWEST_TO_CORRELATE = 20  # patients
 _SCORES = "pcc", "mcc", "gain_over_mean", "skill_p_value"
@@ -89,27 +93,25 @@ def recalibrate(
     at_first, start = panel.seen_at_first or panel.seen, panel
     if adapt:
         start = replace(panel, models={drug: _as_fitted(model) for drug, model in panel.models.items()}, seen=at_first)
-    cohort, fewest = start.admit(features, harmonize, samples, id_map), minimum_calibration_size(settings.alpha)
+    cohort, fewest = admit(start, features, harmonize, samples, id_map), minimum_calibration_size(settings.alpha)
     table, ids, signed = NewResponses(start, cohort, responses), cohort.features.ids, settings.response.signed
     tissues, patients = tissues_of(ids, cohort.tissues), PatientOrder(ids, cohort.groups(), settings.seed).places
 
     given = {}
     for drug, truth in table.unseen.items():
-        rows = np.flatnonzero(~np.isnan(truth) & ~start.models[drug].find_gaps(cohort.features)[1])
+        model = start.models[drug]
+        rows = np.flatnonzero(~np.isnan(truth) & ~find_gaps(model, cohort.features)[1])
         if len(rows) >= fewest:
             y, limits = signed(truth[rows]), table.limits[drug]
-            given[drug] = Sample(
-                cohort.features, rows, y, limits, start.models[drug].telling_limits(limits), patients[rows]
-            )
+            given[drug] = Sample(cohort.features, rows, y, limits, telling_limits(model, limits), patients[rows])
     if not given:
         raise TableError(
             f"No drug has the {fewest} measured samples, unseen in fitting, that alpha {settings.alpha:g} needs."
         )
 
     def for_each(function: Callable[[DrugModel], Any], stage: str) -> dict[str, Any]:
-        answers = start.map_models(
-            function, list(given), device, n_jobs, lambda done: progress(stage, done, len(given))
-        )
+        models = [start.models[drug] for drug in given]
+        answers = map_models(function, models, device, n_jobs, lambda done: progress(stage, done, len(given)))
         return dict(zip(given, answers, strict=True))
 
     def compared(model: DrugModel) -> Comparison:
@@ -121,7 +123,7 @@ def recalibrate(
         return _renewed(model, adaptation, estimates[drug], sample, tissues[sample.rows], curves)
 
     estimates = for_each(lambda model: model.predictor.estimate(cohort.features, settings.alpha), "Predicting")
-    table.check_unit({drug: signed(estimate.predictions) for drug, estimate in estimates.items()})
+    check_unit(table, {drug: signed(estimate.predictions) for drug, estimate in estimates.items()})
     table.warn_of_unknown_drugs()
     estimates = {drug: estimate.take(given[drug].rows) for drug, estimate in estimates.items()}
     with threadpool_limits(1):  # so that the thread count decides no last bit

@@ -10,6 +10,7 @@ from gpuforest.study.data.advice import did_you_mean
 from gpuforest.study.data.plausibility import warn
 from gpuforest.study.model.correlations import Correlations
 from gpuforest.study.model.drug_model import DrugModel
+from gpuforest.study.model.measured import known_correlations
 from gpuforest.study.model.panel import Panel
 
 
@@ -47,7 +48,7 @@ def suggest(panel: Panel, count: int = 3, *, drugs: Iterable[str] | None = None)
     >>> suggest(panel, 2)["rank"].tolist()
     [1, 2]
     """
-    correlations = panel.known_correlations()[-1]
+    correlations = known_correlations(panel)[-1]
     if len(correlations.drugs) < len(panel.models):
         warn(None, f"Only the {len(correlations.drugs)} drugs that enough patients recalibrated are chosen and scored.")
     return most_telling(panel.models, correlations, count, drugs)

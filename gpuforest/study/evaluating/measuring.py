@@ -8,7 +8,8 @@ from gpuforest.study.applying.suggestion import most_telling
 from gpuforest.study.data import metrics
 from gpuforest.study.data.screen import Screen
 from gpuforest.study.fitting.tasks import Task
-from gpuforest.study.model.drug_model import DrugModel, Known
+from gpuforest.study.model.answering import Known
+from gpuforest.study.model.drug_model import DrugModel
 from gpuforest.study.model.measurements import Column, Measurements, correlations_of
 
 

@@ -17,6 +17,8 @@ from gpuforest.study.evaluating.measuring import describe_gains
 from gpuforest.study.evaluating.results import Study
 from gpuforest.study.model.new_responses import NewResponses
 from gpuforest.study.model.panel import Panel
+from gpuforest.study.model.predicting import answer_cohort, cohort_of
+from gpuforest.study.model.units import check_unit
 
 
 def evaluate(
@@ -69,11 +71,12 @@ def evaluate(
     >>> "pcc" in evaluate(panel, screen.features[150:], screen.responses).metrics
     True
     """
-    cohort = panel.admit(features, harmonize, samples, id_map)
-    cohort = panel.with_measured(cohort, measured, same_screen, device, n_jobs)
+    cohort = cohort_of(panel, features, measured, same_screen, harmonize, samples, id_map, device, n_jobs)
     table = NewResponses(panel, cohort, responses)
     drugs, tested, is_seen = list(table.columns), [], np.zeros(len(cohort.features), bool)
-    answered = panel.answer(cohort, drugs, device, n_jobs, lambda done: progress("Predicting", done, len(drugs)))
+    answered = answer_cohort(
+        panel, cohort, drugs, device, n_jobs, lambda done: progress("Predicting", done, len(drugs))
+    )
     for drug, answers in zip(drugs, answered, strict=True):
         is_seen |= table.is_matched & cohort.is_seen[drug]
         rows, truth = np.flatnonzero(table.is_matched & ~cohort.is_seen[drug]), table.unseen[drug]
@@ -93,7 +96,7 @@ def evaluate(
             f"There is nothing to score: {is_seen.sum()} of the {len(table.match.matched)} samples were seen in "
             "fitting, and no other has both a response and a prediction."
         )
-    table.check_unit({drug: answers.prediction for drug, answers in zip(drugs, answered, strict=True)})
+    check_unit(table, {drug: answers.prediction for drug, answers in zip(drugs, answered, strict=True)})
     findings = Findings.of(part_of(tested, cohort.tissues, is_explained=True))
     findings = findings.with_evidence(panel.evidence, [panel.settings.method])
     known = cohort.measurements.columns if cohort.measurements else {}

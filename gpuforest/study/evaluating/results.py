@@ -275,10 +275,10 @@ class Study:
         Study
         """
         path = Path(path, STUDY_FILE) if Path(path).is_dir() else path
-        return load_archive(path, _KIND, "a study", cls.from_document, STUDY_MIGRATIONS)
+        return load_archive(path, _KIND, "a study", cls._from_document, STUDY_MIGRATIONS)
 
     @classmethod
-    def from_document(cls, document: Document) -> Self:
+    def _from_document(cls, document: Document) -> Self:
         restored: Document = {
             "settings": Settings(**document["settings"]),
             "samples": SampleMatch(**document["samples"]),

@@ -30,7 +30,8 @@ from gpuforest.study.fitting.choosing import choose_methods, prepare_methods
 from gpuforest.study.fitting.modelling import fit_models
 from gpuforest.study.fitting.tasks import Skipped, Task, make_tasks
 from gpuforest.study.methods.shared.method import Grid, Method
-from gpuforest.study.model.drug_model import DrugModel, Known
+from gpuforest.study.model.answering import Known, answer_drug
+from gpuforest.study.model.drug_model import DrugModel
 from gpuforest.study.model.evidence import evidence_over_rounds
 from gpuforest.study.model.flags import Flag, has_flag
 
@@ -195,7 +196,7 @@ def _part(screen: Screen, known: dict[str, Known], fitted: tuple[Task, list[Drug
     features = screen.features.shared("test", task.test.tobytes(), partial(screen.features.part, task.test))
     tissues, tested = tissues_of(features.ids, screen.tissues), []
     for model in models:
-        answers = model.answer(features, tissues, known.get(model.drug))
+        answers = answer_drug(model, features, tissues, known.get(model.drug))
         truth = np.where(answers.is_measured, np.nan, screen.measure.signed(screen.signed[model.drug][task.test]))
         tested.append(Tested(model, features, answers, truth, task.limits[model.drug]))
     return part_of(tested, screen.tissues, is_explained=task.method.is_ours and not task.method.permuted)

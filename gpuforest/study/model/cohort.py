@@ -70,10 +70,11 @@ class Cohort(NamedTuple):
 def admit(
     panel: "Panel",
     features: pd.DataFrame,
-    harmonize: pd.DataFrame | None,
-    samples: pd.DataFrame | None,
-    id_map: pd.DataFrame | None,
+    harmonize: pd.DataFrame | None = None,
+    samples: pd.DataFrame | None = None,
+    id_map: pd.DataFrame | None = None,
 ) -> Cohort:
+    """Check new samples, and raise if the models cannot be trusted on them."""
     genes, platform, reference = pd.Index(panel.genes, dtype=object), panel.platform, panel.reference
     features = with_genes(features, genes, "the features table")
     ids, source, departures = features.index, source_of(features), None

@@ -1,36 +1,24 @@
 """One drug's calibrated model."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_ndtr
 
 from gpuforest.estimators.classes.sample_weights import level_of
 from gpuforest.study.data.arrays import largest
 from gpuforest.study.data.classes import ClassBalance, class_names
 from gpuforest.study.data.distribution import Distribution
 from gpuforest.study.data.features import Features
-from gpuforest.study.data.limits import Limits
 from gpuforest.study.data.samples import tissues_of
 from gpuforest.study.data.settings import Settings
-from gpuforest.study.methods.shared.predictors import Estimates, Predictor
-from gpuforest.study.model.answers import PLAIN_IC50S, WITHHELD, Answers
-from gpuforest.study.model.calibration import Calibrated, Calibration, Update
+from gpuforest.study.methods.shared.predictors import Predictor
+from gpuforest.study.model.answering import answer_drug, further_columns
+from gpuforest.study.model.calibration import Calibration
 from gpuforest.study.model.curve_answers import CurveCalibration
 from gpuforest.study.model.flags import Flag
 from gpuforest.study.model.records import DrugRecords, NoRecordsError
-
-
-class Known(NamedTuple):
-    """What some samples' measurements tell one drug's model."""
-
-    update: Update
-    responses: np.ndarray  # to this drug, signed; NaN where there is none
-    limits: Limits  # of those
-    estimates: Estimates | None  # the usual ones, if they are worked out already
-    has_compound: np.ndarray | bool  # some screen of its compound was measured
 
 
 @dataclass(eq=False, repr=False)
@@ -190,13 +178,6 @@ class DrugModel:
         signed = self.settings.response.signed
         return signed(self.predictor.on_own_scale(signed(training_responses)))
 
-    def telling_limits(self, limits: Limits) -> Limits:
-        """Without those that its own training responses were piled on: it predicts such a bound for all beyond it."""
-        if Flag.CAPPED not in self.notes:
-            return limits
-        is_low, is_high = np.isclose([limits.low, limits.high], self.distribution.bounds)
-        return Limits(-np.inf if is_low else limits.low, np.inf if is_high else limits.high)
-
     def percentiles(self, responses: np.ndarray) -> np.ndarray:
         """Place responses among those of the training samples.
 
@@ -211,79 +192,6 @@ class DrugModel:
             The share of the training samples that are more sensitive, in percent, to within about five samples.
         """
         return self.distribution.percentiles(self.settings.response.signed(responses))
-
-    def find_gaps(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
-        """Which samples lack some of its genes, and which lack too many for an answer."""
-        (rows, is_missing), masks = features.gaps(self.predictor.genes), np.zeros((2, len(features)), bool)
-        if len(rows):
-            masks[0, rows] = True
-            masks[1, rows] = is_missing.all(axis=1) | (self.predictor.missing_share(is_missing) > self.missing_limit)
-        return masks[0], masks[1]
-
-    def answer(self, features: Features, tissues: np.ndarray, known: Known | None = None) -> Answers:
-        settings, (has_gaps, is_withheld) = self.settings, self.find_gaps(features)
-        estimates = usual = (known and known.estimates) or self.predictor.estimate(features, settings.alpha)
-        if known:
-            estimates = self.calibration.updated(usual, known.update, self.distribution.bounds)
-        calibrated = self.calibration.apply(estimates, tissues, settings, known.update if known else None)
-        thresholds, n_classes = np.full(len(features), self.predictor.thresholds[0]), self.predictor.n_classes
-        if known and len(rows := np.flatnonzero(~np.isnan(known.responses))):
-            self._enter(calibrated, rows, known.responses[rows], known.limits)
-            thresholds[rows], is_withheld[rows] = np.minimum(thresholds[rows], known.limits.high), False
-            estimates = usual.moved_to(np.where(np.isnan(known.responses), estimates.predictions, known.responses))
-        prediction, *ends = settings.response.signed(
-            np.where(is_withheld, np.nan, [calibrated.predictions, *calibrated.intervals.T])
-        )
-        codes = calibrated.calls, calibrated.balanced_calls, calibrated.in_set @ (1 << np.arange(n_classes))
-        calls, balanced_calls, sets = np.where(is_withheld, WITHHELD, codes)
-        answers = Answers(
-            prediction=prediction,
-            lower=np.minimum(*ends),
-            upper=np.maximum(*ends),
-            call=calls,
-            set=sets,
-            probability=np.where(is_withheld, np.nan, calibrated.probabilities),
-            threshold=settings.response.signed(thresholds),
-            balanced_call=balanced_calls,
-            flags=np.full(len(features), sum(flag.bit for flag in self.flags)),
-            n_classes=n_classes,
-        )
-        if known:
-            added = np.where(is_withheld, np.nan, settings.response.signed(estimates.predictions - usual.predictions))
-            answers = answers._replace(from_measured=added).flagged(Flag.MEASURED, ~np.isnan(known.responses))
-            answers = answers.flagged(Flag.COMPOUND_MEASURED, np.isnan(known.responses) & known.has_compound)
-        if self.curves and estimates.curves is not None and usual.curves is not None:
-            # Only the usual band was calibrated on whole curves, so measurements move the curve within it.
-            curves = np.dstack([estimates.curves[..., :1], usual.curves[..., 1:]])
-            curves = np.where(is_withheld[:, None, None], np.nan, curves)
-            answers = answers._replace(curves=self.curves.apply(curves, settings.response))
-        return (
-            answers.flagged(Flag.TISSUE_NOT_CALIBRATED, settings.calibrate_by_tissue & ~calibrated.has_own_tissue)
-            .flagged(Flag.MISSING_GENES, has_gaps)
-            .flagged(Flag.NOT_PREDICTED, is_withheld)
-        )
-
-    def _enter(self, calibrated: Calibrated, rows: np.ndarray, y: np.ndarray, limits: Limits) -> None:
-        """Measurements take the place of these rows. A bound's interval goes on to the end of the training range."""
-        sides, (least, largest), thresholds = limits.sides(y), self.distribution.bounds, self.predictor.thresholds
-        classes, sensitive = np.arange(self.predictor.n_classes), len(thresholds)
-        calls = np.where(sides > 0, 0, level_of(np.where(sides < 0, np.nextafter(y, -np.inf), y), thresholds))
-        # A lowest dose above the threshold leaves the class open, so the model says how far below it the response lies.
-        is_open, expected = (sides < 0) & (calls < sensitive), calibrated.predictions[rows]
-        under, bound = (log_ndtr((end - expected) / self.calibration.curve.spread) for end in (thresholds[0], y))
-        probabilities = np.where(is_open, np.exp((under - bound).clip(max=0)), calls == sensitive)
-        calibrated.predictions[rows], calibrated.probabilities[rows] = y, probabilities
-        calibrated.intervals[rows, 0] = np.where(sides < 0, np.minimum(y, least), limits.clip(y))
-        calibrated.intervals[rows, 1] = np.where(sides > 0, np.maximum(y, largest), limits.clip(y))
-        calibrated.calls[rows] = calibrated.balanced_calls[rows] = np.where(probabilities >= 0.5, sensitive, calls)
-        calibrated.in_set[rows] = (classes == calls[:, None]) | (is_open[:, None] & (classes > calls[:, None]))
-
-    def further_columns(self, answers: Answers) -> dict[str, np.ndarray]:
-        """The IC50s and AUCs of its curves, or its answers as plain IC50s if the responses were given so."""
-        if self.settings.response.is_given_unlogged:
-            logs = answers.prediction, answers.lower, answers.upper, answers.threshold
-            return dict(zip(PLAIN_IC50S, np.exp(logs), strict=True))
-        return self.curves.summaries(answers.curves) if self.curves and answers.curves is not None else {}
 
     def predict(self, features: pd.DataFrame, tissues: pd.Series | None = None) -> pd.DataFrame:
         """Predict this drug alone, without the checks of `Panel.predict`.
@@ -301,5 +209,5 @@ class DrugModel:
             Columns `prediction, lower, upper, class, set, probability, threshold, flags`, with the index of `features`.
         """
         inputs = Features.of_frame(features[self.predictor.genes])
-        answers = self.answer(inputs, tissues_of(features.index, tissues))
-        return pd.DataFrame(answers.columns() | self.further_columns(answers), index=features.index)
+        answers = answer_drug(self, inputs, tissues_of(features.index, tissues))
+        return pd.DataFrame(answers.columns() | further_columns(self, answers), index=features.index)

@@ -10,9 +10,10 @@ from gpuforest.io.frames import count
 from gpuforest.study.data.features import Features
 from gpuforest.study.data.limits import Limits
 from gpuforest.study.methods.shared.predictors import Estimates
+from gpuforest.study.model.answering import Known, find_gaps, telling_limits
 from gpuforest.study.model.calibration import Update
 from gpuforest.study.model.correlations import Correlations, Weighed, beyond
-from gpuforest.study.model.drug_model import DrugModel, Known
+from gpuforest.study.model.drug_model import DrugModel
 
 _FEWEST_TO_CHECK = 10  # new patients. With fewer, each sample's answer depends on its own measurements alone
 _FEWEST_TO_CONFIRM = 20
@@ -45,7 +46,7 @@ class Column(NamedTuple):
     @classmethod
     def of(cls, model: DrugModel, features: Features, responses: np.ndarray, limits: Limits) -> Self:
         estimates = model.predictor.estimate(features, model.settings.alpha)
-        return cls(responses, limits, estimates, ~model.find_gaps(features)[1])
+        return cls(responses, limits, estimates, ~find_gaps(model, features)[1])
 
     def part(self, rows: np.ndarray) -> "Column":
         if self.estimates is None or self.is_usable is None:
@@ -159,7 +160,7 @@ def _errors(model: DrugModel, column: Column) -> tuple[np.ndarray, np.ndarray]:
     responses, limits, estimates, is_usable = column
     assert estimates is not None and is_usable is not None
     errors = model.calibration.errors(estimates, limits.clip(responses))
-    return np.where(is_usable, errors, np.nan), model.telling_limits(limits).sides(responses)
+    return np.where(is_usable, errors, np.nan), telling_limits(model, limits).sides(responses)
 
 
 def _offsets(errors: np.ndarray, sides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

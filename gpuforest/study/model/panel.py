@@ -1,38 +1,26 @@
 """A panel: one calibrated model per drug."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import Self
 
-import numpy as np
 import pandas as pd
 
-from gpuforest.engine.scheduling import host_threads, map_on_host
 from gpuforest.io import DoseResponses, name_some
 from gpuforest.study.data.duplicates import Profiles
 from gpuforest.study.data.progress import Progress, no_progress
-from gpuforest.study.data.samples import SampleMatch, tissues_of
+from gpuforest.study.data.samples import SampleMatch
 from gpuforest.study.data.settings import Settings
 from gpuforest.study.model import saving
-from gpuforest.study.model.answers import Answers, words_at
-from gpuforest.study.model.cohort import Cohort, admit
 from gpuforest.study.model.correlations import Correlations
 from gpuforest.study.model.drug_model import DrugModel
 from gpuforest.study.model.evidence import Evidence, with_evidence
-from gpuforest.study.model.flags import Flag
-from gpuforest.study.model.new_responses import measurements_of
 from gpuforest.study.model.platform import Platform
+from gpuforest.study.model.predicting import cohort_of, predict_blocks
 from gpuforest.study.model.records import NoRecordsError
 from gpuforest.study.model.reference import Reference
 from gpuforest.study.model.seen import SeenSamples
-
-Result = TypeVar("Result")
-
-_BLOCK_ROWS = 2**19  # of a table of predictions
-_BLOCK_CELLS = 2**23  # of the features behind them
-_DRUGS_PER_THREAD = 16  # between two reports of progress
 
 
 @dataclass(eq=False, repr=False)
@@ -156,111 +144,8 @@ class Panel:
         TableError
             If the features lack genes, or are on another scale than in training, or `measured` is in another unit.
         """
-        cohort = self.admit(features, harmonize, samples, id_map)
-        cohort = self.with_measured(cohort, measured, same_screen, device, n_jobs)
-        return pd.concat(self.predict_blocks(cohort, device, n_jobs, progress), ignore_index=True)
-
-    def admit(
-        self,
-        features: pd.DataFrame,
-        harmonize: pd.DataFrame | None = None,
-        samples: pd.DataFrame | None = None,
-        id_map: pd.DataFrame | None = None,
-    ) -> Cohort:
-        """Check new samples, and raise if the models cannot be trusted on them."""
-        return admit(self, features, harmonize, samples, id_map)
-
-    def with_measured(
-        self,
-        cohort: Cohort,
-        measured: pd.DataFrame | DoseResponses | None,
-        same_screen: bool,
-        device: str,
-        n_jobs: int | None,
-    ) -> Cohort:
-        """The cohort, whose answers then follow these measurements, if there are any."""
-        if measured is None:
-            if same_screen:
-                raise ValueError("--same-screen says where the table of --measured is from, so it needs that table.")
-            return cohort
-        return cohort._replace(measurements=measurements_of(self, cohort, measured, same_screen, device, n_jobs))
-
-    def known_correlations(self) -> list[Correlations]:
-        """Those of fitting, and then those of recalibrating. Raises if it has neither."""
-        if known := [correlations for correlations in (self.correlations, self.own_correlations) if correlations]:
-            return known
-        raise ValueError(
-            "This model is from a release that did not keep how the drugs' errors go together. Fit it again, or "
-            "recalibrate it on 20 or more of your own samples."
-        )
-
-    def predict_blocks(
-        self, cohort: Cohort, device: str, n_jobs: int | None, progress: Progress = no_progress
-    ) -> Iterator[pd.DataFrame]:
-        """The table of `predict`, for some of the samples at a time."""
-        drugs = list(self.models)
-        for ids, answers in self.answer_blocks(cohort, device, n_jobs, progress):
-            samples, positions = np.divmod(np.arange(len(ids) * len(drugs)), len(drugs))
-            names = {"sample": words_at(ids, samples), "drug": words_at(drugs, positions)}
-            by_drug = list(map(DrugModel.further_columns, self.models.values(), answers))
-            further = {name: np.stack([columns[name] for columns in by_drug], axis=1).ravel() for name in by_drug[0]}
-            yield pd.DataFrame(names | Answers.interleave(answers).columns() | further)
-
-    def answer_blocks(
-        self, cohort: Cohort, device: str, n_jobs: int | None, progress: Progress
-    ) -> Iterator[tuple[pd.Index, list[Answers]]]:
-        """For some of the samples at a time, their ids and each drug's answers."""
-        n_samples, drugs = len(cohort.features), list(self.models)
-        size = max(1, min(_BLOCK_ROWS // len(drugs), _BLOCK_CELLS // len(self.genes)))
-        blocks = np.array_split(np.arange(n_samples), -(-n_samples // size))
-        total = len(blocks) * len(drugs)
-        for rows in blocks:
-            part = cohort.part(rows) if len(blocks) > 1 else cohort
-            answers = self.answer(part, drugs, device, n_jobs, lambda done: progress("Predicting", done, total))
-            yield part.features.ids, answers
-
-    def answer(
-        self,
-        cohort: Cohort,
-        drugs: Sequence[str],
-        device: str,
-        n_jobs: int | None,
-        advance: Callable[[int], None] = lambda done: None,
-    ) -> list[Answers]:
-        """Each drug's answers for the cohort."""
-        features, tissues = cohort.features, tissues_of(cohort.features.ids, cohort.tissues)
-        known = cohort.measurements.known([self.models[drug] for drug in drugs]) if cohort.measurements else {}
-
-        def answer(model: DrugModel) -> Answers:
-            answers = model.answer(features, tissues, known.get(model.drug))
-            answers = answers.flagged(Flag.SEEN_IN_FITTING, cohort.is_seen[model.drug])
-            if cohort.departures is None:
-                return answers
-            genes, shares, weights = model.predictor.genes, model.predictor.lone_shares(), np.zeros(len(self.genes))
-            weights[features.columns_of(genes)] = 1 / len(genes) if shares is None else shares
-            return answers.flagged(Flag.OUTLYING, cohort.departures.outliers(weights))
-
-        return self.map_models(answer, drugs, device, n_jobs, advance)
-
-    def map_models(
-        self,
-        function: Callable[[DrugModel], Result],
-        drugs: Sequence[str],
-        device: str,
-        n_jobs: int | None,
-        advance: Callable[[int], None],
-    ) -> list[Result]:
-        """The first drug goes alone, and leaves the work that the others share. Many drugs then take a thread each."""
-        models, threads = [self.models[drug] for drug in drugs], host_threads(n_jobs)
-        side_by_side, size = threads if len(models) > 2 * threads else 1, _DRUGS_PER_THREAD * threads
-        results: list[Result] = []
-        for batch in [models[:1], *(models[start : start + size] for start in range(1, len(models), size))]:
-            for model in batch:
-                for forest in model.forest, model.predictor.forest:
-                    forest.device, forest.n_jobs = device, threads // side_by_side
-            results += map_on_host(function, batch, device, side_by_side)
-            advance(len(batch))
-        return results
+        cohort = cohort_of(self, features, measured, same_screen, harmonize, samples, id_map, device, n_jobs)
+        return pd.concat(predict_blocks(self, cohort, device, n_jobs, progress), ignore_index=True)
 
     def save(self, path: str | os.PathLike[str], *, records: bool = True) -> None:
         """Write the models to one file, and the training records to another beside it.
@@ -295,5 +180,4 @@ class Panel:
         ModelFileError
             If the file is not a panel, or is damaged.
         """
-        saved: dict[str, Any] = saving.load_panel(path, records)
-        return cls(**saved)
+        return cls(**saving.load_panel(path, records))
