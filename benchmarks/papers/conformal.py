@@ -9,7 +9,7 @@ import pandas as pd
 from benchmarks.papers.studies import Screens, records
 from benchmarks.papers.tables import Record, show
 from gpuforest.study import Study
-from gpuforest.study.data.settings import Score
+from gpuforest.study.data.settings import SetScore
 
 THRESHOLD = 0.49936  # the papers' own
 
@@ -33,7 +33,7 @@ def balanced_drugs(viability: pd.DataFrame, thresholds: Sequence[float]) -> list
 def study_each_score(screens: Screens, name: str, responses: pd.DataFrame, seed: int, **settings: Any) -> ByScore:
     """The forests are the same in all three."""
     return {
-        score: screens.study(f"{name}-{score}", responses, seed, score=score, **settings) for score in get_args(Score)
+        score: screens.study(f"{name}-{score}", responses, seed, score=score, **settings) for score in get_args(SetScore)
     }
 
 

@@ -4,8 +4,8 @@ import pytest
 
 from gpuforest.io import DoseResponses, TableError, join_responses, numeric_table, read_responses
 from gpuforest.measures import MEASURES
-from gpuforest.study.data.plausibility import without_stray_values
 from gpuforest.study.data.screen import gather_screen
+from gpuforest.study.data.stray_values import without_stray_values
 
 UNITS = {
     "viability": lambda y: y,

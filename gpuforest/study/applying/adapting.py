@@ -7,7 +7,7 @@ from scipy.special import log_ndtr, ndtri_exp
 
 from gpuforest.estimators.classes.sample_weights import level_of
 from gpuforest.measures import Measure
-from gpuforest.study.applying.departures import IMAGINED_SAMPLES, Departure, Design, Fits
+from gpuforest.study.applying.departures import IMAGINED_SAMPLES, Departure, Fits, Observations
 from gpuforest.study.data.distribution import Distribution
 from gpuforest.study.data.features import Features
 from gpuforest.study.data.limits import Limits
@@ -67,9 +67,9 @@ class Comparison(NamedTuple):
             Z = genes.z_scores(features)
             products = features.shared("products", genes.key, lambda: Z @ Z.T / (Z.shape[1] or 1))[np.ix_(rows, rows)]
         terms = np.column_stack([np.ones(len(rows)), (predictions - original.distribution.mean) / original.spread])
-        design = Design(terms, products, sample.patients)
-        filled = _fill_bounds(sample, predictions, design, original.spread)
-        fits = Fits.of(design, (filled.stand_ins - predictions) / original.spread, filled.worth)
+        observed = Observations(terms, products, sample.patients)
+        filled = _fill_bounds(sample, predictions, observed, original.spread)
+        fits = Fits.of(observed, (filled.stand_ins - predictions) / original.spread, filled.worth)
         return cls(original, estimates, sample, genes, filled, fits)
 
 
@@ -102,14 +102,14 @@ def _spread(errors: np.ndarray, variances: np.ndarray, usual: float) -> float:
     return float(usual * np.sqrt((squares + IMAGINED_SAMPLES) / (len(errors) + IMAGINED_SAMPLES)))
 
 
-def _fill_bounds(sample: Sample, predictions: np.ndarray, design: Design, usual: float) -> _Filled:
+def _fill_bounds(sample: Sample, predictions: np.ndarray, observed: Observations, usual: float) -> _Filled:
     given, rows = sample.telling.clip(sample.y), np.flatnonzero(sides := sample.telling.sides(sample.y))
     filled = y, variances, stand_ins, worth = _Filled(
         given.copy(), np.zeros_like(given), given.copy(), np.ones_like(given)
     )
     if not len(rows):
         return filled
-    to_errors = design.to_held_out_errors()
+    to_errors = observed.to_held_out_errors()
     for _ in range(_BOUND_ROUNDS):
         errors = to_errors @ (y - predictions)
         held_out, spread = (y - errors)[rows], _spread(errors, variances, usual)

@@ -26,7 +26,7 @@ _ROUNDS = 200
 IMAGINED_SAMPLES = 10  # which scatter as those of training did
 
 
-class Design(NamedTuple):
+class Observations(NamedTuple):
     """One drug's samples."""
 
     terms: np.ndarray  # (samples, 2): what the offset and the slope multiply
@@ -65,10 +65,10 @@ class Fits(NamedTuple):
     held_out_evidence: np.ndarray  # for each sample, that of the other patients
 
     @classmethod
-    def of(cls, design: Design, departures: np.ndarray, worth: np.ndarray) -> Self:
+    def of(cls, observed: Observations, departures: np.ndarray, worth: np.ndarray) -> Self:
         """`departures` are in the unit of the model's usual errors. An exact one has a `worth` of 1."""
-        noise = design.noise + np.diag(1 / worth - 1)
-        fits = [_fit_lines(design, noise + prior * design.products, departures, worth) for prior in _GENE_PRIORS]
+        noise = observed.noise + np.diag(1 / worth - 1)
+        fits = [_fit_lines(observed, noise + prior * observed.products, departures, worth) for prior in _GENE_PRIORS]
         return cls._make(map(np.stack, zip(*fits, strict=True)))
 
     def averaged(self, prior_shares: np.ndarray) -> Departure:
@@ -94,19 +94,19 @@ def likeliest_departures(fits: Mapping[str, Fits]) -> dict[str, Departure]:
     return {drug: fit.averaged(prior) for (drug, fit), prior in zip(fits.items(), of_others, strict=True)}
 
 
-def _fit_lines(design: Design, covariance: np.ndarray, departures: np.ndarray, worth: np.ndarray) -> Fits:
+def _fit_lines(observed: Observations, covariance: np.ndarray, departures: np.ndarray, worth: np.ndarray) -> Fits:
     """Under each of the line's priors, which only change the inverse of `covariance` by a term of rank two."""
     (inverse, volume), priors = _inverted(covariance), _LINE_PRIORS[:, :, None] * np.eye(2)
-    pulls = inverse @ design.terms
-    gains = np.eye(2) + priors @ (design.terms.T @ pulls)
+    pulls = inverse @ observed.terms
+    gains = np.eye(2) + priors @ (observed.terms.T @ pulls)
     doubts = np.linalg.solve(gains, priors)  # the covariances of the line's coefficients
-    gaps = departures - _LINE_MEANS @ design.terms.T
+    gaps = departures - _LINE_MEANS @ observed.terms.T
     steps = (doubts @ (gaps @ pulls)[..., None])[..., 0]
     weights, lines = gaps @ inverse - steps @ pulls.T, _LINE_MEANS + steps
     squares, volumes = (weights * gaps).sum(axis=1), volume + np.linalg.slogdet(gains)[1]
 
     held_out, held_out_evidence = np.empty_like(weights), np.empty_like(weights)
-    for rows in rows_by_group(design.patients):
+    for rows in rows_by_group(observed.patients):
         blocks = inverse[rows[:, :, None], rows[:, None, :]] - pulls[rows] @ doubts[:, None] @ pulls[rows].mT
         errors = np.linalg.solve(blocks, weights[:, rows, None])[..., 0]
         held_out[:, rows] = departures[rows] - errors

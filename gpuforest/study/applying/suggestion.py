@@ -6,8 +6,7 @@ from numbers import Integral
 import numpy as np
 import pandas as pd
 
-from gpuforest.study.data.advice import did_you_mean
-from gpuforest.study.data.plausibility import warn
+from gpuforest.study.data.advice import did_you_mean, warn
 from gpuforest.study.model.correlations import Correlations
 from gpuforest.study.model.drug_model import DrugModel
 from gpuforest.study.model.measured import known_correlations
@@ -50,7 +49,7 @@ def suggest(panel: Panel, count: int = 3, *, drugs: Iterable[str] | None = None)
     """
     correlations = known_correlations(panel)[-1]
     if len(correlations.drugs) < len(panel.models):
-        warn(None, f"Only the {len(correlations.drugs)} drugs that enough patients recalibrated are chosen and scored.")
+        warn(f"Only the {len(correlations.drugs)} drugs that enough patients recalibrated are chosen and scored.")
     return most_telling(panel.models, correlations, count, drugs)
 
 

@@ -1,5 +1,6 @@
-"""What to tell a user who names something that is not there."""
+"""Warnings, and what to tell a user who names something that is not there."""
 
+import logging
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
@@ -22,3 +23,13 @@ def has_none_of(table: pd.DataFrame, kind: str, wanted: Collection[str]) -> Tabl
     return TableError(
         f"{source_of(table)} has none of {kind}, {name_some(wanted, 3)}. It has {name_some(table.columns, 3)}."
     )
+
+
+def warn(sentence: str, source: str = "", kept: list[str] | None = None) -> None:
+    """Tell the user at once, in Python as in the commands, and add the sentence to those `kept` for a report.
+
+    Reports and models are handed on, so a file's path goes in `source`, which is not kept.
+    """
+    logging.getLogger("gpuforest.io").warning("%s", f"{source}: {sentence}" if source else sentence)
+    if kept is not None:
+        kept.append(sentence)

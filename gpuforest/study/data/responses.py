@@ -5,9 +5,11 @@ import pandas as pd
 
 from gpuforest.io import DoseResponses, TableError, numeric_table, response_warnings, source_of
 from gpuforest.measures import Measure
+from gpuforest.study.data.advice import warn
 from gpuforest.study.data.curves import DrugCurves, curves_and_means
 from gpuforest.study.data.limits import Limits, doubt_about_unit, stated_limits
-from gpuforest.study.data.plausibility import describe_cell, warn, without_stray_values
+from gpuforest.study.data.plausibility import describe_cell
+from gpuforest.study.data.stray_values import without_stray_values
 
 
 def checked_responses(
@@ -20,7 +22,7 @@ def checked_responses(
     given = without_stray_values(numeric_table(given, "the responses table"), measure, warnings)
     responses, limits = _on_model_scale(given, measure), stated_limits(given, measure, highest_doses)
     if doubt := doubt_about_unit(responses, highest_doses):
-        warn(warnings, doubt)
+        warn(doubt, kept=warnings)
     return responses, limits, curves
 
 

@@ -13,14 +13,14 @@ import pandas as pd
 from gpuforest.io import DoseResponses, TableError, compounds_of, name_some, numeric_table, source_of
 from gpuforest.io.joining import join_features, join_responses, table_number, with_ids_of, without_tied_samples
 from gpuforest.measures import Measure
-from gpuforest.study.data.advice import did_you_mean, has_none_of
+from gpuforest.study.data.advice import did_you_mean, has_none_of, warn
 from gpuforest.study.data.curves import DrugCurves
 from gpuforest.study.data.duplicates import Profiles, describe_duplicates, joined_groups, with_duplicates
 from gpuforest.study.data.features import Features
 from gpuforest.study.data.limits import Limits
-from gpuforest.study.data.plausibility import warn, without_stray_values
 from gpuforest.study.data.responses import checked_responses
 from gpuforest.study.data.samples import SampleMatch, as_id, by_text_id, match_samples, tissues_and_patients
+from gpuforest.study.data.stray_values import without_stray_values
 
 FeatureTables: TypeAlias = pd.DataFrame | list[pd.DataFrame]
 ResponseTables: TypeAlias = pd.DataFrame | DoseResponses | list[pd.DataFrame] | list[DoseResponses]
@@ -101,7 +101,7 @@ def gather_screen(
     genes = features.columns.sort_values()  # ties between genes go to the first by name
     matched = Features.of_frame(features, pd.Index(match.matched, dtype=object, name="sample"), genes)
     if duplicates := Profiles.of(matched).duplicates():
-        warn(warnings, describe_duplicates(duplicates), source_of(features))
+        warn(describe_duplicates(duplicates), source_of(features), kept=warnings)
     groups = joined_groups(with_duplicates(patients, duplicates))
     return Screen(
         features=matched,

@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 
 from gpuforest.measures import Measure, MeasureName, measure_named
 
-Score = Literal["true_class", "mondrian", "summation"]
+SetScore = Literal["true_class", "mondrian", "summation"]
 CalibrationScheme = Literal["split", "out_of_bag"]
 Calls = Literal["likeliest", "balanced"]
 Order = Literal["viability", "probability", "selectivity"]
@@ -74,7 +74,7 @@ class Settings:
     genes: int | None = field(default=None, metadata=_option(_GENES, "10 for auto, else 50"))
     trees: int | None = field(default=None, metadata=_option("Trees per drug.", "100 for auto, else 500"))
     alpha: float = field(default=0.1, metadata=_option("How often an interval or set may miss: 0.1 is 10%."))
-    score: Score = field(default="true_class", metadata=_option(_SCORE))
+    score: SetScore = field(default="true_class", metadata=_option(_SCORE))
     seed: int = field(default=0, metadata=_option("The same seed gives the same result, on any device."))
     calibrate_by_tissue: bool = field(default=False, metadata=_option("Set the intervals for each tissue separately."))
     calibration: CalibrationScheme | None = field(
@@ -84,7 +84,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         measure_named(self.measure)
-        check_literal("score", self.score, Score)
+        check_literal("score", self.score, SetScore)
         for name, literal in ("calibration", CalibrationScheme), ("calls", Calls):
             if getattr(self, name) is not None:
                 check_literal(name, getattr(self, name), literal)

@@ -14,7 +14,7 @@ import pandas as pd
 from gpuforest.conformal import minimum_calibration_size
 from gpuforest.io import TableError, name_some
 from gpuforest.io.frames import count
-from gpuforest.study.data.plausibility import warn
+from gpuforest.study.data.advice import warn
 from gpuforest.study.data.samples import by_text_id, tissues_of
 from gpuforest.study.data.screen import Screen
 from gpuforest.study.data.settings import SPLITS, Settings
@@ -137,9 +137,9 @@ def _given_split(order: PatientOrder, roles: pd.Series, screen: Screen) -> Split
     ranks = role_of.map(_ROLES.index)
     if len(parted := role_of.index[ranks < ranks.groupby(order.patients).transform("max")]):
         warn(
-            screen.match.warnings,
             f"The split parts duplicates, so {count(len(parted), 'sample')} with one among the test or calibration "
             f"samples took no part: {name_some(parted, 3)}.",
+            kept=screen.match.warnings,
         )
         role_of = role_of.drop(parted)
     train, calibration, test = (order.ids.get_indexer(role_of.index[role_of == role]) for role in _ROLES)

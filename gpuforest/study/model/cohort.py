@@ -8,10 +8,11 @@ import pandas as pd
 from gpuforest.io import TableError, name_some, numeric_table, source_of
 from gpuforest.io.frames import count, note
 from gpuforest.io.joining import named_as, table_number
+from gpuforest.study.data.advice import warn
 from gpuforest.study.data.duplicates import Profiles, describe_duplicates, joined_groups, with_duplicates
 from gpuforest.study.data.features import Features
-from gpuforest.study.data.plausibility import warn, without_codes, without_stray_values
 from gpuforest.study.data.samples import tissues_and_patients
+from gpuforest.study.data.stray_values import without_codes, without_stray_values
 from gpuforest.study.model.measurements import Measurements
 from gpuforest.study.model.platform import Departures
 from gpuforest.study.model.reference import Reference
@@ -49,7 +50,7 @@ class Cohort(NamedTuple):
 
         def find() -> list[list[str]]:
             if duplicates := Profiles.of(self.features).duplicates():
-                warn(None, describe_duplicates(duplicates), self.source)
+                warn(describe_duplicates(duplicates), self.source)
             return duplicates
 
         return self.features.shared("duplicates", None, find)
@@ -110,9 +111,8 @@ def _originals(profiles: Profiles | None, features: Features, source: str) -> pd
     if len(first := originals[~originals.index.duplicated()]):
         pairs = "; ".join(f"{new!r} is {known!r}" for new, known in first[:3].items())
         warn(
-            None,
             f"Counted {count(len(first), 'sample')} of {source} as seen, for having nearly the features of one that "
-            f"the model has seen: {pairs}{'; and others' * (len(first) > 3)}.",
+            f"the model has seen: {pairs}{'; and others' * (len(first) > 3)}."
         )
     return originals
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from gpuforest.io import DoseResponses, TableError, name_some, source_of
 from gpuforest.io.frames import count
-from gpuforest.study.data.plausibility import warn
+from gpuforest.study.data.advice import warn
 from gpuforest.study.model.cohort import Cohort
 from gpuforest.study.model.correlations import Correlations
 from gpuforest.study.model.drug_model import DrugModel
@@ -63,7 +63,7 @@ def with_measured(
     )
     table.warn_of_unknown_drugs()
     if strangers := table.match.responses_only:
-        warn(None, f"{source} has {count(len(strangers), 'sample')} without features: {name_some(strangers, 3)}.")
+        warn(f"{source} has {count(len(strangers), 'sample')} without features: {name_some(strangers, 3)}.")
     logging.getLogger("gpuforest.io").log(
         logging.INFO if measurements.is_trusted else logging.WARNING, "%s", measurements.verdict
     )

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from gpuforest.io import DoseResponses, TableError, name_some, source_of
-from gpuforest.study.data.advice import did_you_mean, has_none_of
-from gpuforest.study.data.plausibility import check_threshold, warn
+from gpuforest.study.data.advice import did_you_mean, has_none_of, warn
+from gpuforest.study.data.plausibility import check_threshold
 from gpuforest.study.data.responses import checked_responses
 from gpuforest.study.data.samples import SampleMatch, match_samples
 from gpuforest.study.model.cohort import Cohort
@@ -69,4 +69,4 @@ class NewResponses:
         source, used = source_of(self.responses), set(self.columns.values())
         if unknown := [name for name in self.responses if name not in used]:
             advice = did_you_mean(unknown[:3], self.panel.models)
-            warn(None, f"Left out {name_some(unknown)} of {source}, which the model does not have. {advice}")
+            warn(f"Left out {name_some(unknown)} of {source}, which the model does not have. {advice}")

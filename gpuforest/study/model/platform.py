@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import sparse
 
 from gpuforest.io import TableError, name_some, source_of
+from gpuforest.study.data.advice import warn
 from gpuforest.study.data.gene_scale import GeneScale
-from gpuforest.study.data.plausibility import warn
 from gpuforest.study.model.levels import Levels
 from gpuforest.study.model.tissues import Tissues
 
@@ -89,7 +89,7 @@ class Platform:
         is_constant &= is_judged & self.is_continuous & ~is_constant.all()  # all: copies of one sample
         if is_constant.any():
             genes = name_some(features.columns[is_constant])
-            warn(None, f"These genes have one value in every sample, and count as missing: {genes}.")
+            warn(f"These genes have one value in every sample, and count as missing: {genes}.")
         return is_constant
 
     def variety_of(self, values: np.ndarray) -> float:

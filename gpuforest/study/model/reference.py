@@ -9,8 +9,8 @@ import pandas as pd
 from gpuforest.io import TableError, name_some, source_of
 from gpuforest.io.frames import note
 from gpuforest.io.joining import table_number
+from gpuforest.study.data.advice import warn
 from gpuforest.study.data.gene_scale import GeneScale
-from gpuforest.study.data.plausibility import warn
 from gpuforest.study.data.samples import tissues_of
 from gpuforest.study.model.levels import Levels
 from gpuforest.study.model.platform import Platform, main_tissue
@@ -109,9 +109,8 @@ def _check_variety(cohort: pd.DataFrame, platform: Platform, tissues: pd.Series 
     else:
         if np.isnan(variety) and not is_stated:
             warn(
-                None,
                 f"The model has too few genes to check that {source_of(cohort)} is as diverse as its training samples. "
-                "If it is of one tissue, say which with --samples.",
+                "If it is of one tissue, say which with --samples."
             )
         return
     advice = (

@@ -6,7 +6,8 @@ import numpy as np
 
 from gpuforest.io import TableError, name_some, source_of
 from gpuforest.study.data import metrics
-from gpuforest.study.data.plausibility import HIGHEST_FRACTION, warn
+from gpuforest.study.data.advice import warn
+from gpuforest.study.data.plausibility import HIGHEST_FRACTION
 from gpuforest.study.model.drug_model import DrugModel
 from gpuforest.study.model.new_responses import NewResponses
 
@@ -53,10 +54,7 @@ def check_unit(table: NewResponses, predictions: dict[str, np.ndarray]) -> None:
         )
     far = [drug for drug, pair in pairs.items() if 0 < len(pair.truth) < _FEWEST_TO_JUDGE and pair.is_mostly_far]
     if far:
-        warn(
-            None,
-            f"Check the unit of {name_some(far)} in {source_of(table.responses)}: it lies far from the predictions.",
-        )
+        warn(f"Check the unit of {name_some(far)} in {source_of(table.responses)}: it lies far from the predictions.")
 
 
 def _unit_problem(model: DrugModel, truth: np.ndarray, predicted: np.ndarray, has_bounds: bool) -> str | None:
