@@ -71,10 +71,8 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     }
     members = {name: dict(inspect.signature(group).parameters) for name, group in groups.items()}
     for name in (name for name, given in declared.items() if given.annotation is GivenSettings):
-        groups[name], members[name] = (
-            dict,
-            {option.name: _parameter(option) for option in fields(Settings) if option.metadata},
-        )
+        groups[name] = dict
+        members[name] = {option.name: _parameter(option) for option in fields(Settings) if option.metadata}
 
     @functools.wraps(command)
     def run(**values: Any) -> None:

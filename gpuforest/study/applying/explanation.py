@@ -229,11 +229,9 @@ def _contributions(panel: Panel, model: DrugModel, cohort: Cohort, answers: Answ
     sample, steps = cohort.features, _beyond_the_model(model, cohort, answers)
     (baseline,), (values,) = model.predictor.contributions(sample)
     values = np.r_[values, [size for _, size in steps.values()]]
-    columns, others, signed = (
-        sample.columns_of(model.predictor.genes),
-        model.predictor.other_inputs | {name: value for name, (value, _) in steps.items()},
-        model.settings.response.signed,
-    )
+    columns = sample.columns_of(model.predictor.genes)
+    others = model.predictor.other_inputs | {name: value for name, (value, _) in steps.items()}
+    signed = model.settings.response.signed
     (levels,), z_scores = sample.values(), np.full(len(values), np.nan)
     if panel.platform is not None:
         z_scores[: len(columns)] = panel.platform.scale.standardize(levels)[columns]

@@ -74,12 +74,10 @@ def reliability_of(predictions: pd.DataFrame) -> pd.DataFrame:
 
 
 def _score(table: dict[str, np.ndarray]) -> dict[str, float]:
-    truth, predicted, true_class, call = (
-        table["cut_truth"],
-        table["cut_prediction"],
-        table["true_class"],
-        table["class"],
-    )
+    truth = table["cut_truth"]
+    predicted = table["cut_prediction"]
+    true_class = table["true_class"]
+    call = table["class"]
     is_sensitive, is_called = true_class == _SENSITIVE, call == _SENSITIVE
     is_covered, squares = table["is_covered"], (truth - predicted) ** 2
     absolute_error, is_enough = metrics.mean(np.abs(truth - predicted)), len(truth) >= _FEWEST_TO_CORRELATE

@@ -87,10 +87,8 @@ def _calibrate(screen: Screen, fitted: _Fitted) -> list[DrugModel]:
 
     models = []
     for position, (drug, predictor) in enumerate(zip(training.drugs, predictors, strict=True)):
-        predictor, measured = (
-            replace(predictor, forest=forest, forest_importances=importances),
-            training.measured(position),
-        )
+        predictor = replace(predictor, forest=forest, forest_importances=importances)
+        measured = training.measured(position)
         # The real responses, even if the model learnt shuffled ones: baselines and percentiles come from them.
         y, rows, calibrating = screen.signed[drug], task.rows[measured], task.calibration[drug]
         if folds:

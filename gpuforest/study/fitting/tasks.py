@@ -126,10 +126,8 @@ class _Round:
         self.parts = {
             kind: _Parts(screen, split, alpha, kind) for kind in {method.is_cross_fitted for method in methods}
         }
-        common, given = (
-            self.parts[min(self.parts)],
-            dict(zip(screen.responses, screen.responses.to_numpy().T, strict=True)),
-        )
+        common = self.parts[min(self.parts)]
+        given = dict(zip(screen.responses, screen.responses.to_numpy().T, strict=True))
         responses = {drug: given[drug][rows] for drug, rows in common.training.items()}
         table = pd.DataFrame({drug: pd.Series(values) for drug, values in responses.items()})
         self.warnings = response_warnings(table, screen.measure.name)

@@ -35,11 +35,9 @@ def _scores(fold: Training, plans: list[Plan]) -> list[float]:
     scores, predictors = [], [plan.predictors() for plan in plans]
     for position in range(len(fold.drugs)):
         if (rows := fold.measured(position)).any():
-            features, y, classes = (
-                fold.features.part(fold.rows[rows]),
-                fold.responses[rows, position],
-                fold.classes(position),
-            )
+            features = fold.features.part(fold.rows[rows])
+            y = fold.responses[rows, position]
+            classes = fold.classes(position)
             estimates = [by_drug[position].estimate(features) for by_drug in predictors]
             correlations = np.nan_to_num([metrics.pcc(y, estimate.predictions) for estimate in estimates])
             scores.append(correlations + [metrics.mcc(classes[rows], estimate.calls) for estimate in estimates])

@@ -160,10 +160,8 @@ class _Search:
             block - direction[groups][:, :, None] * direction[groups][:, None]
             for groups, block in zip(self.groups, fit.blocks, strict=True)
         ]
-        removed, residuals = (
-            np.vstack([fit.without_markers, direction]),
-            fit.residuals - direction * (self.y @ direction),
-        )
+        removed = np.vstack([fit.without_markers, direction])
+        residuals = fit.residuals - direction * (self.y @ direction)
         return self._scored(_Fit(fit.step, [*fit.markers, gene], fit.without_gaps, removed, residuals, blocks))
 
     def duals(self) -> np.ndarray:

@@ -117,10 +117,8 @@ class MrmrMethod(Method):
 
     def plan_trials(self, trials: Sequence[Trial], device: str, n_jobs: int | None) -> list[list[Plan]]:
         def plan_trial(trial: Trial) -> list[Plan]:
-            training, counts = (
-                trial.training,
-                [candidate.get("genes", self.settings.genes) for candidate in trial.candidates],
-            )
+            training = trial.training
+            counts = [candidate.get("genes", self.settings.genes) for candidate in trial.candidates]
             genes = {count: self.select_genes(training, count) for count in set(counts)}
             tables = {count: training.table(columns) for count, columns in genes.items()}  # binned once each
             names = {count: training.features.genes[columns] for count, columns in genes.items()}
