@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import false_discovery_control, norm
 
-from gpuforest.study import Settings, fit_panel, rank_genes
+from gpuforest.study import fit_panel, rank_genes
 from gpuforest.study.data.screen import gather_screen
+from gpuforest.study.data.settings import settings_for_fitting
 from gpuforest.study.data.splits import split_for_fitting
 from gpuforest.study.model.evidence import evidence_for
 
@@ -39,7 +40,7 @@ def _halves(X: pd.DataFrame, Y: pd.DataFrame, samples: pd.DataFrame) -> None:
 def _whole_fit(X: pd.DataFrame, Y: pd.DataFrame, samples: pd.DataFrame) -> None:
     start = time.process_time()
     panel = fit_panel(X, Y, measure="ln_ic50", samples=samples)
-    whole, settings = time.process_time() - start, Settings.for_fitting("ln_ic50")
+    whole, settings = time.process_time() - start, settings_for_fitting("ln_ic50")
     screen = gather_screen(X, Y, settings.response, samples=samples)
     start = time.process_time()
     evidence_for(panel.models.values(), screen, split_for_fitting(screen, settings, None))

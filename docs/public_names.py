@@ -10,9 +10,8 @@ MODULES = (
     *("gpuforest.legacy", "gpuforest.datasets"),
 )
 _INTERNAL = {  # shared between the package's layers, and no promise to users
-    *("classes_of", "top_gene_columns", "on_own_scale", "for_fitting", "response", "has_probabilities", "settings_of"),
-    *("pick", "pick_all", "check_output", "check_direction", "find_column", "name_some", "number_column"),
-    *("numeric_table", "place_of", "source_of", "map_jobs"),
+    *("classes_of", "on_own_scale", "response", "has_probabilities", "settings_of", "pick", "pick_all"),
+    *("check_direction", "find_column", "number_column", "map_jobs"),
 }
 _RESULTS = ("Curves", "DrugModel", "Explanation", "Panel", "Screen", "Settings", "Study", "TwoCancers")
 

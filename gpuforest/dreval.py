@@ -13,7 +13,7 @@ import gpuforest
 from gpuforest.engine.atomic import atomic_write
 from gpuforest.estimators import RandomForestRegressor, presets
 from gpuforest.estimators.checks import parameters
-from gpuforest.io import name_some
+from gpuforest.io.frames import name_some
 from gpuforest.pharma import select_mrmr
 
 try:

@@ -33,7 +33,8 @@ def balanced_drugs(viability: pd.DataFrame, thresholds: Sequence[float]) -> list
 def study_each_score(screens: Screens, name: str, responses: pd.DataFrame, seed: int, **settings: Any) -> ByScore:
     """The forests are the same in all three."""
     return {
-        score: screens.study(f"{name}-{score}", responses, seed, score=score, **settings) for score in get_args(SetScore)
+        score: screens.study(f"{name}-{score}", responses, seed, score=score, **settings)
+        for score in get_args(SetScore)
     }
 
 

@@ -5,8 +5,9 @@ from pathlib import Path
 import pandas as pd
 
 from gpuforest.cli.terminal import progress_bars, say
-from gpuforest.io import check_output, name_some, read_cmax, read_drug_names, read_plates, write_table
-from gpuforest.io.frames import count
+from gpuforest.io import read_cmax, read_drug_names, read_plates, write_table
+from gpuforest.io.frames import count, name_some
+from gpuforest.io.writing import check_output
 from gpuforest.measures import Control
 from gpuforest.pharma import fit_curves, plate_viabilities, response_table
 from gpuforest.pharma.viability import Viabilities

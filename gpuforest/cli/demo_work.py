@@ -11,7 +11,8 @@ import pandas as pd
 from gpuforest.cli.summaries import show_panel, show_study
 from gpuforest.cli.terminal import progress_bars, say, show_table
 from gpuforest.datasets import Screen, make_screen
-from gpuforest.io import check_output, write_table
+from gpuforest.io import write_table
+from gpuforest.io.writing import check_output
 from gpuforest.report import write_report
 from gpuforest.study import Panel, Settings, Study, fit_panel, run_study
 from gpuforest.study.evaluating.folder import REPORT_FILE

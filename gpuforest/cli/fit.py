@@ -8,7 +8,7 @@ from typer import Option
 from gpuforest.cli.fitting_options import METHOD_NAMES, TUNE, FittingOptions
 from gpuforest.cli.options import MODEL, GivenSettings, Records
 from gpuforest.cli.terminal import say
-from gpuforest.study.data.settings import Settings
+from gpuforest.study.data.settings import Settings, settings_for_fitting
 
 _RANKED_FROM = "features", "responses", "measure", "split", "genes_in", "samples"
 
@@ -39,10 +39,11 @@ def fit(
 
     Example: `gpuforest fit --features expression.csv --responses viability.csv --measure viability --out model.gpf`
     """
-    Settings.for_fitting(given.measure, **settings)  # a slip is reported before the slow part
+    settings_for_fitting(given.measure, **settings)  # a slip is reported before the slow part
     from gpuforest.cli.model_files import check_model_output, save_model
     from gpuforest.cli.summaries import show_match, show_panel
-    from gpuforest.io import check_output, write_table
+    from gpuforest.io import write_table
+    from gpuforest.io.writing import check_output
     from gpuforest.study import fit_panel, rank_genes, write_gene_rankings
     from gpuforest.study.fitting.gene_rankings import check_rankings_folder
 

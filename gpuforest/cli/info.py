@@ -32,7 +32,7 @@ def info(
     from gpuforest.cli.check import check_gpu
     from gpuforest.engine.devices import choose_device
     from gpuforest.engine.placement import require_device, why_not_gpu
-    from gpuforest.io import check_output
+    from gpuforest.io.writing import check_output
 
     if model and check:
         raise BadParameter("it tests the GPU, and takes no model.", param_hint="--check")

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from gpuforest.cli.terminal import showing_warnings
-from gpuforest.io import check_output
 from gpuforest.io.frames import count
+from gpuforest.io.writing import check_output
 from gpuforest.study import Panel
 from gpuforest.study.model.saving import RecordsWarning, WantedRecords, load_panel, records_path
 

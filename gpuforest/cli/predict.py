@@ -43,8 +43,8 @@ def predict(new: PartlyMeasured, out: _Table, curves: _Curves = None) -> None:
     """
     from gpuforest.cli.predicted_curves import check_curves_output, write_predicted_curves
     from gpuforest.cli.summaries import show_relative
-    from gpuforest.io import check_output
     from gpuforest.io.frames import count
+    from gpuforest.io.writing import check_output
 
     check_output(out, new.files)
     if _is_page(out):
@@ -75,8 +75,9 @@ def prioritize(
 
     Example: `gpuforest prioritize model.gpf --features new_samples.csv --out ranked.csv`
     """
-    from gpuforest.io import check_output, read_targets
+    from gpuforest.io import read_targets
     from gpuforest.io.frames import count
+    from gpuforest.io.writing import check_output
     from gpuforest.study.applying.ranking import ListRule, rank_predictions
     from gpuforest.study.applying.targets import targets_of, with_targets
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from gpuforest.cli.terminal import progress_bars, say
-from gpuforest.io import check_output, name_some
-from gpuforest.io.writing import write_blocks
+from gpuforest.io.frames import name_some
+from gpuforest.io.writing import check_output, write_blocks
 from gpuforest.study import Panel
 from gpuforest.study.applying.curves import check_has_curves, curve_blocks
 from gpuforest.study.model.cohort import Cohort

@@ -10,7 +10,7 @@ from gpuforest.cli.fitting_options import METHOD_NAMES, TUNE, FittingOptions
 from gpuforest.cli.new_samples import PartlyMeasured
 from gpuforest.cli.options import MODEL, GivenSettings, split_names
 from gpuforest.cli.terminal import progress_bars, say
-from gpuforest.study.data.settings import SPLITS, Settings
+from gpuforest.study.data.settings import SPLITS, Settings, settings_for_fitting
 
 if TYPE_CHECKING:
     from gpuforest.study import Study
@@ -44,7 +44,7 @@ def study(
 
     Example: `gpuforest study --features expression.csv --responses ln_ic50.csv --measure ln_ic50 --out study`
     """
-    Settings.for_fitting(given.measure, **settings)  # a slip is reported before the slow part
+    settings_for_fitting(given.measure, **settings)  # a slip is reported before the slow part
     from gpuforest.study import run_study
     from gpuforest.study.evaluating.folder import check_folder
 

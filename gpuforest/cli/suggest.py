@@ -28,7 +28,8 @@ def suggest(
     """
     from gpuforest import study
     from gpuforest.cli.model_files import open_model
-    from gpuforest.io import check_output, write_table
+    from gpuforest.io import write_table
+    from gpuforest.io.writing import check_output
     from gpuforest.study.model.saving import records_path
 
     if out:

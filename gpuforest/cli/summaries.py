@@ -9,8 +9,7 @@ import pandas as pd
 
 from gpuforest.cli.model_files import open_model
 from gpuforest.cli.terminal import say, show_table
-from gpuforest.io import name_some
-from gpuforest.io.frames import count
+from gpuforest.io.frames import count, name_some
 from gpuforest.study import Panel, Study
 from gpuforest.study.data.metrics import Score
 from gpuforest.study.data.samples import SampleMatch

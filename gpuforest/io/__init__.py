@@ -11,7 +11,7 @@ from gpuforest.io.drug_tables import (
 )
 from gpuforest.io.features import read_features
 from gpuforest.io.files.numbers import number_column
-from gpuforest.io.frames import TableError, name_some, numeric_table, place_of, source_of
+from gpuforest.io.frames import TableError
 from gpuforest.io.gene_lists import read_gene_map, read_gene_names
 from gpuforest.io.joining import join_features, join_responses
 from gpuforest.io.matching.names import find_column
@@ -21,23 +21,19 @@ from gpuforest.io.plausibility import check_direction, response_warnings
 from gpuforest.io.reading import read_table, read_text_table
 from gpuforest.io.responses import read_responses, read_screen
 from gpuforest.io.sample_tables import read_id_map, read_labels, read_samples, read_split
-from gpuforest.io.writing import check_output, write_table
+from gpuforest.io.writing import write_table
 
 __all__ = [
     "DoseResponses",
     "ReadOptions",
     "TableError",
     "check_direction",
-    "check_output",
     "compounds_of",
     "find_column",
     "join_features",
     "join_responses",
     "limits_of",
-    "name_some",
     "number_column",
-    "numeric_table",
-    "place_of",
     "read_ccle",
     "read_cmax",
     "read_dose_limits",
@@ -58,6 +54,5 @@ __all__ = [
     "read_text_table",
     "read_thresholds",
     "response_warnings",
-    "source_of",
     "write_table",
 ]

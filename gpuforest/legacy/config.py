@@ -10,7 +10,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from gpuforest.io import name_some
+from gpuforest.io.frames import name_some
 
 
 class Tool(StrEnum):

@@ -5,9 +5,10 @@ from collections.abc import Container
 
 import pandas as pd
 
-from gpuforest.io import TableError, name_some, number_column, place_of
+from gpuforest.io import TableError, number_column
 from gpuforest.io.files.delimited import Text
 from gpuforest.io.files.opening import read_content
+from gpuforest.io.frames import name_some, place_of
 from gpuforest.io.matching.names import GENE_COLUMN, ID_COLUMN, whole_ids
 from gpuforest.legacy.config import warn
 

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from gpuforest.engine.atomic import atomic_write
-from gpuforest.io import check_output
-from gpuforest.io.writing import text_field
+from gpuforest.io.writing import check_output, text_field
 from gpuforest.legacy.config import Config, Tool
 
 

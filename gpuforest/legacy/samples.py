@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gpuforest.io import TableError, name_some, read_table
+from gpuforest.io import TableError, read_table
+from gpuforest.io.frames import name_some
 from gpuforest.io.matching.names import whole_ids
 from gpuforest.legacy.config import Config, Tool, warn
 from gpuforest.legacy.lists import read_genes, read_values

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import clone
 
 from gpuforest.estimators.checks.labels import balancing_weights
-from gpuforest.io import name_some
+from gpuforest.io.frames import name_some
 from gpuforest.legacy.config import OFF, Config, Tool, warn
 from gpuforest.legacy.conformal import ConformalColumns
 from gpuforest.legacy.outputs import Outputs

@@ -10,7 +10,8 @@ import pandas as pd
 
 from gpuforest import explain
 from gpuforest.engine.atomic import atomic_write
-from gpuforest.io import name_some, write_table
+from gpuforest.io import write_table
+from gpuforest.io.frames import name_some
 from gpuforest.io.writing import check_can_be_folder
 from gpuforest.report import figures
 from gpuforest.report.page import embed_figure, write_page

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from gpuforest import io
+from gpuforest.io.frames import numeric_table
 from gpuforest.io.joining import without_tied_samples
 
 NAMES = [f"s{number}" for number in range(12)]
@@ -82,7 +83,7 @@ def test_an_id_that_the_map_ties_to_two_samples_joins_their_mean(saved):
     read, joined = io.read_screen(*paths, "low", options=io.ReadOptions(id_map=id_map))
     assert dict(zip(joined["A"], read.loc[joined.index, "G"], strict=True)) == {0.1: 1.5, 0.2: 5}
     assert list(read.index) == ["r1", "r3"]
-    assert without_tied_samples(io.numeric_table(features, "x"), [responses], id_map)["G"].tolist() == [1.5, 5]
+    assert without_tied_samples(numeric_table(features, "x"), [responses], id_map)["G"].tolist() == [1.5, 5]
     with pytest.raises(io.TableError, match=r"'x', which the id map ties to 'r1', 'r2'. Their 'name' differs"):
         io.read_screen(*paths, "low", options=io.ReadOptions(id_map=id_map.assign(name=["T-T", "TT", "Y"])))
 

@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gpuforest.io import TableError, numeric_table
+from gpuforest.io import TableError
+from gpuforest.io.frames import numeric_table
 
 
 def test_labels_become_text_and_values_floats_without_touching_the_original():

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from gpuforest import io
+from gpuforest.io.frames import numeric_table
 from gpuforest.io.joining import with_ids_of
 
 NAN = np.nan
@@ -54,7 +55,7 @@ def test_equal_bounds_have_exactly_that_mean(saved, content):
 
 def test_limits_survive_replicates_joins_and_new_ids(saved):
     lab = saved("sample,drug,ln_ic50\n11,A,>2\n11,A,1\n12,A,<-3\n", "lab.csv")
-    joined = io.numeric_table(io.read_responses([saved(GDSC, "gdsc.csv"), lab], "ln_ic50"), "responses")
+    joined = numeric_table(io.read_responses([saved(GDSC, "gdsc.csv"), lab], "ln_ic50"), "responses")
     mapped = with_ids_of(joined, ["x"], pd.DataFrame({"one": ["11"], "other": ["x"]}))
     assert mapped.loc["x", "A_lab"] == 1.5
     assert (limits(mapped)["A_lab"], limits(mapped)["A_gdsc"]) == ([-3, 2, NAN, NAN], [NAN, NAN, 0.001, 10])

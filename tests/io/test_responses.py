@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gpuforest.io import TableError, compounds_of, numeric_table, read_features, read_responses, read_samples
+from gpuforest.io import TableError, compounds_of, read_features, read_responses, read_samples
+from gpuforest.io.frames import numeric_table
 
 WIDE = "sample,A,B\n007,0.5,1.5\ns2,,-2\n"
 LONG = "sample,drug,response\n007,A,0.5\n007,B,1.5\ns2,B,-2\n"

@@ -5,7 +5,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from gpuforest.io import check_output, write_table
+from gpuforest.io import write_table
+from gpuforest.io.writing import check_output
 
 
 def test_formulas_become_text_and_all_else_is_kept(tmp_path):

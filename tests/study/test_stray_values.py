@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gpuforest.io import DoseResponses, TableError, join_responses, numeric_table, read_responses
+from gpuforest.io import DoseResponses, TableError, join_responses, read_responses
+from gpuforest.io.frames import numeric_table
 from gpuforest.measures import MEASURES
 from gpuforest.study.data.screen import gather_screen
 from gpuforest.study.data.stray_values import without_stray_values

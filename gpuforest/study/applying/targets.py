@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from gpuforest.io import TableError, name_some
+from gpuforest.io import TableError
+from gpuforest.io.frames import name_some
 from gpuforest.study.data.samples import by_text_id
 from gpuforest.study.model.panel import Panel
 

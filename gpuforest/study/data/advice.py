@@ -6,7 +6,8 @@ from difflib import get_close_matches
 
 import pandas as pd
 
-from gpuforest.io import TableError, name_some, source_of
+from gpuforest.io import TableError
+from gpuforest.io.frames import name_some, source_of
 
 
 def did_you_mean(names: Iterable[str], known: Collection[str]) -> str:

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from gpuforest.io import TableError, compounds_of, limits_of, name_some
+from gpuforest.io import TableError, compounds_of, limits_of
+from gpuforest.io.frames import name_some
 from gpuforest.io.plausibility import piles
 from gpuforest.measures import Measure
 from gpuforest.study.data.advice import has_none_of

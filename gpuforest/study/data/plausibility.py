@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from gpuforest.io import TableError, name_some, source_of
+from gpuforest.io import TableError
+from gpuforest.io.frames import name_some, source_of
 from gpuforest.measures import Measure
 from gpuforest.pharma.dose_response import PLAUSIBLE_VIABILITIES
 

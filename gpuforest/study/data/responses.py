@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from gpuforest.io import DoseResponses, TableError, numeric_table, response_warnings, source_of
+from gpuforest.io import DoseResponses, TableError, response_warnings
+from gpuforest.io.frames import numeric_table, source_of
 from gpuforest.measures import Measure
 from gpuforest.study.data.advice import warn
 from gpuforest.study.data.curves import DrugCurves, curves_and_means

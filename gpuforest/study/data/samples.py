@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from gpuforest.io import TableError, name_some, source_of
-from gpuforest.io.frames import composed
+from gpuforest.io import TableError
+from gpuforest.io.frames import composed, name_some, source_of
 
 UNKNOWN_TISSUE = "unknown"
 

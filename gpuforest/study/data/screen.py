@@ -10,7 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from gpuforest.io import DoseResponses, TableError, compounds_of, name_some, numeric_table, source_of
+from gpuforest.io import DoseResponses, TableError, compounds_of
+from gpuforest.io.frames import name_some, numeric_table, source_of
 from gpuforest.io.joining import join_features, join_responses, table_number, with_ids_of, without_tied_samples
 from gpuforest.measures import Measure
 from gpuforest.study.data.advice import did_you_mean, has_none_of, warn

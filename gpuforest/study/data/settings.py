@@ -96,16 +96,6 @@ class Settings:
         if not (isinstance(self.alpha, Real) and 0 < self.alpha < 1):
             raise ValueError(f"alpha must lie between 0 and 1 (0.1 gives 90% coverage), but got {self.alpha!r}.")
 
-    @classmethod
-    def for_fitting(cls, measure: MeasureName, **given: Any) -> "Settings":
-        """With the checks that a saved model's settings need not pass."""
-        settings = cls(measure, **given)
-        if (alpha := settings.alpha) > 0.5:
-            raise ValueError(
-                f"alpha is the error rate, so {alpha:g} gives {1 - alpha:.0%} coverage. Did you mean {1 - alpha:g}?"
-            )
-        return settings
-
     @property
     def response(self) -> Measure:
         """The measure's direction, range and label."""
@@ -115,6 +105,16 @@ class Settings:
     def sign(self) -> int:
         """1 if low responses are sensitive, and -1 if high ones are. Forests learn the response times this."""
         return self.response.sign
+
+
+def settings_for_fitting(measure: MeasureName, **given: Any) -> Settings:
+    """With the checks that a saved model's settings need not pass."""
+    settings = Settings(measure, **given)
+    if (alpha := settings.alpha) > 0.5:
+        raise ValueError(
+            f"alpha is the error rate, so {alpha:g} gives {1 - alpha:.0%} coverage. Did you mean {1 - alpha:g}?"
+        )
+    return settings
 
 
 def check_literal(name: str, value: object, literal: object) -> None:

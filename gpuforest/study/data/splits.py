@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from gpuforest.conformal import minimum_calibration_size
-from gpuforest.io import TableError, name_some
-from gpuforest.io.frames import count
+from gpuforest.io import TableError
+from gpuforest.io.frames import count, name_some
 from gpuforest.study.data.advice import warn
 from gpuforest.study.data.samples import by_text_id, tissues_of
 from gpuforest.study.data.screen import Screen

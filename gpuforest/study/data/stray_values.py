@@ -6,9 +6,9 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from gpuforest.io import DoseResponses, TableError, compounds_of, limits_of, source_of
+from gpuforest.io import DoseResponses, TableError, compounds_of, limits_of
 from gpuforest.io.codes import FEWEST_LEVELS, are_zeros_doubtful, feature_codes, response_codes
-from gpuforest.io.frames import count
+from gpuforest.io.frames import count, source_of
 from gpuforest.measures import Measure
 from gpuforest.study.data.advice import warn
 from gpuforest.study.data.plausibility import HIGHEST_FRACTION, describe_cell

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from gpuforest.io import name_some
+from gpuforest.io.frames import name_some
 from gpuforest.measures import Measure
 from gpuforest.pharma.thresholds import ic50_threshold, pam_thresholds
 from gpuforest.study.data.limits import Limits

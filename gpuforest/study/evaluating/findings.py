@@ -14,7 +14,7 @@ from gpuforest.study.data.limits import Limits
 from gpuforest.study.data.samples import tissues_of
 from gpuforest.study.evaluating.diagnostics import EDGE_COLUMNS, differing_edges, silhouettes
 from gpuforest.study.model.answers import Answers, words_at
-from gpuforest.study.model.drug_model import DrugModel
+from gpuforest.study.model.drug_model import DrugModel, top_gene_columns
 from gpuforest.study.model.evidence import EVIDENCE_COLUMNS, Evidence, with_evidence
 
 Columns = dict[str, np.ndarray]
@@ -84,7 +84,7 @@ def part_of(tested: Sequence[Tested], tissues: pd.Series | None, is_explained: b
         tables = {
             "predictions": {"sample": features.ids} | names | rows,
             "models": names | facts,
-            "genes": names | model.top_gene_columns(_TOP_GENES),
+            "genes": names | top_gene_columns(model, _TOP_GENES),
             "tuning": names | tuning,
             "edges": names | {"position": np.arange(len(edges["source"]))} | edges,
         }

@@ -12,8 +12,9 @@ from typing import Any
 
 from gpuforest.engine.archive import Document, ModelFileError, load_archive, write_archive
 from gpuforest.engine.atomic import atomic_write
-from gpuforest.io import check_output, name_some, write_table
-from gpuforest.io.writing import check_can_be_folder
+from gpuforest.io import write_table
+from gpuforest.io.frames import name_some
+from gpuforest.io.writing import check_can_be_folder, check_output
 from gpuforest.study.evaluating.findings import Part, part_from_document, part_to_document
 from gpuforest.study.evaluating.results import STUDY_FILE, Study
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from gpuforest.io import name_some
+from gpuforest.io.frames import name_some
 from gpuforest.study.applying.suggestion import most_telling
 from gpuforest.study.data import metrics
 from gpuforest.study.data.screen import Screen

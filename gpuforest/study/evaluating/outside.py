@@ -7,7 +7,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from gpuforest.io import DoseResponses, TableError, name_some
+from gpuforest.io import DoseResponses, TableError
+from gpuforest.io.frames import name_some
 from gpuforest.study.data.duplicates import describe_duplicates
 from gpuforest.study.data.progress import Progress, no_progress
 from gpuforest.study.data.screen import digest

@@ -18,7 +18,7 @@ from gpuforest.study.applying.suggestion import check_count
 from gpuforest.study.data.progress import Progress, no_progress
 from gpuforest.study.data.samples import by_text_id, tissues_of
 from gpuforest.study.data.screen import FeatureTables, ResponseTables, Screen, digest, gather_screen
-from gpuforest.study.data.settings import Settings
+from gpuforest.study.data.settings import Settings, settings_for_fitting
 from gpuforest.study.data.splits import splits_for_study
 from gpuforest.study.data.thresholds import Given, threshold_rule
 from gpuforest.study.evaluating.findings import Findings, Part, Tested, join_parts, part_of
@@ -109,7 +109,7 @@ def run_study(
     ['auto']
     """
     methods = choose_methods(_as_list(method), comparators or {}, tune, grid, _as_list(permute))
-    chosen = Settings.for_fitting(measure, **settings)
+    chosen = settings_for_fitting(measure, **settings)
     require_device("cpu" if client else device)  # an unusable GPU is reported before any work
     screen = gather_screen(
         features, responses, chosen.response, drugs, genes_in, labels, smiles, samples, id_map, dose_limits

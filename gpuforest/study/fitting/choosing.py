@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuforest.io import name_some
+from gpuforest.io.frames import name_some
 from gpuforest.study.data.screen import Screen
 from gpuforest.study.data.settings import Settings
 from gpuforest.study.data.splits import Split

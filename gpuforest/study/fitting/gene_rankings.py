@@ -9,11 +9,12 @@ from pathlib import Path
 import pandas as pd
 
 from gpuforest.engine.atomic import atomic_write
-from gpuforest.io import check_output, name_some, write_table
-from gpuforest.io.writing import check_can_be_folder, text_field
+from gpuforest.io import write_table
+from gpuforest.io.frames import name_some
+from gpuforest.io.writing import check_can_be_folder, check_output, text_field
 from gpuforest.measures import MeasureName
 from gpuforest.study.data.screen import FeatureTables, ResponseTables, gather_screen
-from gpuforest.study.data.settings import Settings
+from gpuforest.study.data.settings import settings_for_fitting
 from gpuforest.study.data.splits import split_for_fitting
 from gpuforest.study.model.evidence import GeneTests
 
@@ -55,7 +56,7 @@ def rank_genes(
     >>> scores["Alphanib"].idxmax() in screen.biomarkers["Alphanib"]
     True
     """
-    settings = Settings.for_fitting(measure)
+    settings = settings_for_fitting(measure)
     screen = gather_screen(features, responses, settings.response, drugs, genes_in, samples=samples, id_map=id_map)
     return GeneTests(screen, split_for_fitting(screen, settings, split)).scores()
 

@@ -108,7 +108,7 @@ def _calibrate(screen: Screen, fitted: _Fitted) -> list[DrugModel]:
         errors = one_per_patient(calibration.errors(estimates, y[calibrating]), held_out.patients)
         model = DrugModel(
             drug=drug,
-            compound=screen.compounds.get(drug, drug),
+            compound=screen.compounds[drug],
             settings=settings,
             predictor=predictor,
             calibration=calibration,

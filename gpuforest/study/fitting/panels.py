@@ -16,7 +16,7 @@ from gpuforest.measures import MeasureName
 from gpuforest.study.data.duplicates import Profiles, with_duplicates
 from gpuforest.study.data.progress import Progress, no_progress
 from gpuforest.study.data.screen import FeatureTables, ResponseTables, Screen, gather_screen
-from gpuforest.study.data.settings import Settings
+from gpuforest.study.data.settings import Settings, settings_for_fitting
 from gpuforest.study.data.splits import split_for_fitting
 from gpuforest.study.data.thresholds import Given, threshold_rule
 from gpuforest.study.fitting.batches import run_tasks
@@ -118,7 +118,7 @@ def fit_panel(
     >>> panel.predict(screen.features[150:]).shape
     (200, 10)
     """
-    chosen, methods = Settings.for_fitting(measure, method=method, **settings), choose_methods([method], {}, tune, grid)
+    chosen, methods = settings_for_fitting(measure, method=method, **settings), choose_methods([method], {}, tune, grid)
     require_device("cpu" if client else device)  # an unusable GPU is reported before any work
     screen = gather_screen(
         features, responses, chosen.response, drugs, genes_in, labels, smiles, samples, id_map, dose_limits

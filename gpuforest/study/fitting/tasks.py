@@ -10,7 +10,8 @@ import pandas as pd
 
 from gpuforest.conformal import minimum_calibration_size
 from gpuforest.engine.scheduling import Workload
-from gpuforest.io import response_warnings, source_of
+from gpuforest.io import response_warnings
+from gpuforest.io.frames import source_of
 from gpuforest.study.data.limits import Limits
 from gpuforest.study.data.screen import Screen
 from gpuforest.study.data.splits import FOLDS, Split

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from gpuforest.estimators import presets
-from gpuforest.io import TableError, name_some
+from gpuforest.io import TableError
+from gpuforest.io.frames import name_some
 from gpuforest.pharma.drug_features import drug_features
 from gpuforest.pharma.mrmr import select_mrmr
 from gpuforest.study.data.features import Features

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
-from gpuforest.io import TableError, name_some, numeric_table, source_of
-from gpuforest.io.frames import count, note
+from gpuforest.io import TableError
+from gpuforest.io.frames import count, name_some, note, numeric_table, source_of
 from gpuforest.io.joining import named_as, table_number
 from gpuforest.study.data.advice import warn
 from gpuforest.study.data.duplicates import Profiles, describe_duplicates, joined_groups, with_duplicates

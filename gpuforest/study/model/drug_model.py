@@ -130,7 +130,7 @@ class DrugModel:
     @property
     def importances(self) -> pd.Series:
         """The genes that the model uses, most important first."""
-        columns = self.top_gene_columns(len(self.trends))
+        columns = top_gene_columns(self, len(self.trends))
         return pd.Series(columns["importance"], pd.Index(columns["gene"], dtype=object))
 
     def top_genes(self, count: int = 20) -> pd.DataFrame:
@@ -146,14 +146,7 @@ class DrugModel:
         DataFrame
             Columns `gene, importance, direction`. The last is where a higher level of the gene points.
         """
-        return pd.DataFrame(self.top_gene_columns(count))
-
-    def top_gene_columns(self, count: int) -> dict[str, np.ndarray]:
-        shares = self.predictor.importances()
-        shares = np.zeros(len(self.trends)) if shares is None else shares
-        top = largest(shares, count)[: np.sum(shares > 0)]
-        words = np.array(["", "sensitivity", "resistance"], dtype=object)[self.trends[top]]
-        return {"gene": self.predictor.genes[top].to_numpy(object), "importance": shares[top], "direction": words}
+        return pd.DataFrame(top_gene_columns(self, count))
 
     @property
     def flags(self) -> list[Flag]:
@@ -211,3 +204,12 @@ class DrugModel:
         inputs = Features.of_frame(features[self.predictor.genes])
         answers = answer_drug(self, inputs, tissues_of(features.index, tissues))
         return pd.DataFrame(answers.columns() | further_columns(self, answers), index=features.index)
+
+
+def top_gene_columns(model: DrugModel, count: int) -> dict[str, np.ndarray]:
+    """Those of `DrugModel.top_genes`, which are far quicker to make without pandas."""
+    shares = model.predictor.importances()
+    shares = np.zeros(len(model.trends)) if shares is None else shares
+    top = largest(shares, count)[: np.sum(shares > 0)]
+    words = np.array(["", "sensitivity", "resistance"], dtype=object)[model.trends[top]]
+    return {"gene": model.predictor.genes[top].to_numpy(object), "importance": shares[top], "direction": words}

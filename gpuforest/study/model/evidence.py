@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from gpuforest.engine.arithmetic import binary_exponent, ratio
+from gpuforest.engine.arithmetic import ratio
 from gpuforest.io.frames import name_some, note
 from gpuforest.pharma.associations import Associations, centred, normal_scores
+from gpuforest.study.data.arrays import rounded_to_bits
 from gpuforest.study.data.samples import UNKNOWN_TISSUE, tissues_of
 from gpuforest.study.data.screen import Screen
 from gpuforest.study.data.splits import Split
 from gpuforest.study.model.answers import words_at
-from gpuforest.study.model.drug_model import DrugModel
+from gpuforest.study.model.drug_model import DrugModel, top_gene_columns
 
 Evidence = dict[str, Any]  # the columns `drug`, `gene` and `_STATISTICS`, in a form that a model file can hold
 
@@ -102,16 +103,14 @@ class GeneTests:
     def _by_compound(self) -> tuple[pd.Index, np.ndarray, np.ndarray]:
         """All the table's compounds, each patient's normal score for them, and whether it has one."""
         scores = np.where(np.isnan(self.all_responses), np.nan, normal_scores(self.all_responses, self.tissues))
-        means = pd.DataFrame(scores.T).groupby([self._compound(drug) for drug in self.screen.responses]).mean()
+        means = pd.DataFrame(scores.T).groupby([self.screen.compounds[drug] for drug in self.screen.responses]).mean()
         return means.index, means.fillna(0).to_numpy(), means.notna().to_numpy()
-
-    def _compound(self, drug: str) -> str:
-        return self.screen.compounds.get(drug, drug)
 
     def _general_shares(self, drug: int, genes: np.ndarray) -> np.ndarray:
         """The part of each gene's association that goes when the mean response to the other compounds is held fixed."""
         compounds, scores, is_known = self._by_compound
-        others, is_measured = compounds != self._compound(self.screen.drugs[drug]), self.adjusted.is_measured[:, drug]
+        others = compounds != self.screen.compounds[self.screen.drugs[drug]]
+        is_measured = self.adjusted.is_measured[:, drug]
         counts = is_known[others].sum(axis=0)
         is_usable = is_measured & (counts >= _FEWEST_OTHER_COMPOUNDS)
         if 2 * is_usable.sum() <= is_measured.sum():
@@ -124,16 +123,11 @@ class GeneTests:
 
 def evidence_for(models: Iterable[DrugModel], screen: Screen, split: Split) -> Evidence:
     """The evidence on the models' most important genes."""
-    pairs = [(model.drug, gene) for model in models for gene in model.top_gene_columns(GENES_KEPT)["gene"]]
+    pairs = [(model.drug, gene) for model in models for gene in top_gene_columns(model, GENES_KEPT)["gene"]]
     table = GeneTests(screen, split).statistics(pd.DataFrame(pairs, columns=_KEYS))
     names = {key: pd.Index(table[key], dtype=object) for key in _KEYS}
-    return names | {name: _to_12_bits(table[name].to_numpy()) for name in _STATISTICS}
-
-
-def _to_12_bits(values: np.ndarray) -> np.ndarray:
-    """Rounded values compress well, and lose the last bits from BLAS, which differ between machines."""
-    exponents = 12 - binary_exponent(values[None], axis=0)
-    return np.ldexp(np.rint(np.ldexp(values, exponents)), -exponents) + 0.0
+    # Each number is rounded by its own size. They then compress well.
+    return names | {name: rounded_to_bits(table[name].to_numpy()[None], 12, axis=0)[0] for name in _STATISTICS}
 
 
 def evidence_over_rounds(genes: pd.DataFrame, screen: Screen, splits: Iterable[Split]) -> Evidence:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from gpuforest.io import DoseResponses, TableError, name_some, source_of
-from gpuforest.io.frames import count
+from gpuforest.io import DoseResponses, TableError
+from gpuforest.io.frames import count, name_some, source_of
 from gpuforest.study.data.advice import warn
 from gpuforest.study.model.cohort import Cohort
 from gpuforest.study.model.correlations import Correlations

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from gpuforest.io import DoseResponses, TableError, name_some, source_of
+from gpuforest.io import DoseResponses, TableError
+from gpuforest.io.frames import name_some, source_of
 from gpuforest.study.data.advice import did_you_mean, has_none_of, warn
 from gpuforest.study.data.plausibility import check_threshold
 from gpuforest.study.data.responses import checked_responses

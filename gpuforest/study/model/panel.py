@@ -7,7 +7,8 @@ from typing import Self
 
 import pandas as pd
 
-from gpuforest.io import DoseResponses, name_some
+from gpuforest.io import DoseResponses
+from gpuforest.io.frames import name_some
 from gpuforest.study.data.duplicates import Profiles
 from gpuforest.study.data.progress import Progress, no_progress
 from gpuforest.study.data.samples import SampleMatch

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from gpuforest.io import TableError, name_some, source_of
+from gpuforest.io import TableError
+from gpuforest.io.frames import name_some, source_of
 from gpuforest.study.data.advice import warn
 from gpuforest.study.data.gene_scale import GeneScale
 from gpuforest.study.model.levels import Levels

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from gpuforest.io import TableError, name_some, source_of
-from gpuforest.io.frames import note
+from gpuforest.io import TableError
+from gpuforest.io.frames import name_some, note, source_of
 from gpuforest.io.joining import table_number
 from gpuforest.study.data.advice import warn
 from gpuforest.study.data.gene_scale import GeneScale

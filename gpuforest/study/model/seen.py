@@ -9,7 +9,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from gpuforest.io import TableError, name_some
+from gpuforest.io import TableError
+from gpuforest.io.frames import name_some
 from gpuforest.io.matching.samples import ids_as_text
 from gpuforest.study.data.arrays import components
 

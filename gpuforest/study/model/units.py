@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuforest.io import TableError, name_some, source_of
+from gpuforest.io import TableError
+from gpuforest.io.frames import name_some, source_of
 from gpuforest.study.data import metrics
 from gpuforest.study.data.advice import warn
 from gpuforest.study.data.plausibility import HIGHEST_FRACTION

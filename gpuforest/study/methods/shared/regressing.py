@@ -8,7 +8,8 @@ import pandas as pd
 
 from gpuforest import explain
 from gpuforest.estimators.classes.sample_weights import level_of
-from gpuforest.io import TableError, name_some
+from gpuforest.io import TableError
+from gpuforest.io.frames import name_some
 from gpuforest.study.data.features import Features
 from gpuforest.study.data.metrics import standard_deviation
 from gpuforest.study.data.screen import Screen
