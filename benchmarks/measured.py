@@ -20,7 +20,7 @@ from sklearn.model_selection import KFold
 from gpuforest.io import TableError
 from gpuforest.study import Panel, fit_panel, recalibrate, suggest
 from gpuforest.study.data.metrics import calibration_error
-from gpuforest.study.model.cohort import admit
+from gpuforest.study.model.new_samples.cohort import admit
 
 _COUNTS = 1, 3, 10, 50
 _TABLES = 50  # of each size and screen in a fold

@@ -14,7 +14,7 @@ import pandas as pd
 
 from gpuforest import io
 from gpuforest.study import Panel, fit_panel, recalibrate, run_study
-from gpuforest.study.model.flags import Flag, has_flag
+from gpuforest.study.model.drug.flags import Flag, has_flag
 
 DRUGS = ["Irinotecan", "Lapatinib", "Nilotinib", "PD0325901"]
 METHODS = ["auto", "morgoth"]

@@ -16,7 +16,7 @@ from gpuforest.io.writing import check_output
 from gpuforest.report import write_report
 from gpuforest.study import Panel, Settings, Study, fit_panel, run_study
 from gpuforest.study.evaluating.folder import REPORT_FILE
-from gpuforest.study.model.saving import records_path
+from gpuforest.study.model.files.saving import records_path
 
 _THRESHOLD = 0.5
 _KNOWN_SAMPLES = 1000

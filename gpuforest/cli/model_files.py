@@ -6,7 +6,7 @@ from gpuforest.cli.terminal import showing_warnings
 from gpuforest.io.frames import count
 from gpuforest.io.writing import check_output
 from gpuforest.study import Panel
-from gpuforest.study.model.saving import RecordsWarning, WantedRecords, load_panel, records_path
+from gpuforest.study.model.files.saving import RecordsWarning, WantedRecords, load_panel, records_path
 
 
 def open_model(path: Path, records: WantedRecords) -> Panel:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from gpuforest.study import Panel
-    from gpuforest.study.model.saving import WantedRecords
+    from gpuforest.study.model.files.saving import WantedRecords
 
 _HARMONIZE = (
     "Put features from another platform on the training scale. The reference is a table of at least 20 samples "
@@ -39,7 +39,7 @@ class NewSamples(TableOptions):
 
     @property
     def files(self) -> list[Path]:
-        from gpuforest.study.model.saving import records_path
+        from gpuforest.study.model.files.saving import records_path
 
         named = self.model, records_path(self.model), *self.features, self.harmonize, self.samples, *super().files
         return [path for path in named if path]

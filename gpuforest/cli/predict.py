@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from gpuforest.cli.summaries import FlaggedNames
     from gpuforest.study import Panel
-    from gpuforest.study.model.cohort import Cohort
+    from gpuforest.study.model.new_samples.cohort import Cohort
 
 _Table = Annotated[Path, Option(help="The table to write: .csv or .tsv (also as .gz), .xlsx or .parquet.")]
 _Curves = Annotated[

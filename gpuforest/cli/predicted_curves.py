@@ -9,7 +9,7 @@ from gpuforest.io.frames import name_some
 from gpuforest.io.writing import check_output, write_blocks
 from gpuforest.study import Panel
 from gpuforest.study.applying.curves import check_has_curves, curve_blocks
-from gpuforest.study.model.cohort import Cohort
+from gpuforest.study.model.new_samples.cohort import Cohort
 
 
 def check_curves_output(panel: Panel, path: Path | None, out: Path, inputs: list[Path]) -> None:

@@ -30,7 +30,7 @@ def suggest(
     from gpuforest.cli.model_files import open_model
     from gpuforest.io import write_table
     from gpuforest.io.writing import check_output
-    from gpuforest.study.model.saving import records_path
+    from gpuforest.study.model.files.saving import records_path
 
     if out:
         check_output(out, [model, records_path(model)])

@@ -13,9 +13,9 @@ from gpuforest.io.frames import count, name_some
 from gpuforest.study import Panel, Study
 from gpuforest.study.data.metrics import Score
 from gpuforest.study.data.samples import SampleMatch
+from gpuforest.study.model.drug.flags import MEANINGS, SAMPLE_FLAGS, Flag, flags_in, has_flag
 from gpuforest.study.model.evidence import marks_its_drug
-from gpuforest.study.model.flags import MEANINGS, SAMPLE_FLAGS, Flag, flags_in, has_flag
-from gpuforest.study.model.saving import records_path
+from gpuforest.study.model.files.saving import records_path
 
 _SCORES = "PCC scores the predicted responses and MCC the calls, on {}: 0 is chance, 1 perfect."
 

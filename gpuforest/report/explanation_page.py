@@ -18,7 +18,7 @@ from gpuforest.report.page import embed_figure, write_page
 from gpuforest.report.words import Units
 from gpuforest.study import Explanation
 from gpuforest.study.methods import description_of
-from gpuforest.study.model.flags import Flag, meanings_in
+from gpuforest.study.model.drug.flags import Flag, meanings_in
 
 PAGE_FILE = "explanation.html"
 

@@ -12,8 +12,8 @@ from gpuforest.study import Study
 from gpuforest.study.data.settings import SPLITS
 from gpuforest.study.evaluating.scoring import covers_truth
 from gpuforest.study.methods import PERMUTATIONS, description_of
+from gpuforest.study.model.drug.flags import SAMPLE_FLAGS, Flag, flags_in, has_flag, meanings_in
 from gpuforest.study.model.evidence import marks_its_drug
-from gpuforest.study.model.flags import SAMPLE_FLAGS, Flag, flags_in, has_flag, meanings_in
 
 _TOP_GENES = 15
 _OF_MODELS = ["threshold", "resistant_threshold", "is_relative"]

@@ -10,7 +10,7 @@ from gpuforest.report.method_report import MethodReport
 from gpuforest.report.page import packed, render
 from gpuforest.report.words import SCORES, Units, rounded_chance
 from gpuforest.study import Study
-from gpuforest.study.model.flags import MEANINGS, SAMPLE_FLAGS
+from gpuforest.study.model.drug.flags import MEANINGS, SAMPLE_FLAGS
 
 _PLOTTED_SCORES = ["pcc", "mcc", "auroc", "coverage", "set_coverage", "tissue_mean_pcc", "pcc_within_tissues"]
 _FOUR_DIGITS = 0xFFFFFC00  # the bits of a float32 that a reader can see. The others would not compress

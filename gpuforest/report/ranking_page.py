@@ -16,9 +16,9 @@ from gpuforest.study.applying.ranking import ListRule, rank_predictions
 from gpuforest.study.applying.targets import targets_of, with_targets
 from gpuforest.study.data.samples import names_and_tissues
 from gpuforest.study.data.settings import Listing, Order
-from gpuforest.study.model.cohort import Cohort
+from gpuforest.study.model.drug.flags import MEANINGS, SAMPLE_FLAGS, Flag, flags_in
 from gpuforest.study.model.evidence import GENES_KEPT, marks_its_drug
-from gpuforest.study.model.flags import MEANINGS, SAMPLE_FLAGS, Flag, flags_in
+from gpuforest.study.model.new_samples.cohort import Cohort
 from gpuforest.study.model.predicting import cohort_of, predict_blocks
 
 _FEWEST_ROWS = 8  # a shorter list is followed by the next best drugs

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from gpuforest.study.fitting.gene_rankings import rank_genes as rank_genes
     from gpuforest.study.fitting.gene_rankings import write_gene_rankings as write_gene_rankings
     from gpuforest.study.fitting.panels import fit_panel as fit_panel
-    from gpuforest.study.model.drug_model import DrugModel as DrugModel
+    from gpuforest.study.model.drug.drug_model import DrugModel as DrugModel
     from gpuforest.study.model.panel import Panel as Panel
 else:
     __getattr__, __dir__, __all__ = export_lazily(
@@ -35,7 +35,7 @@ else:
             "evaluating.running": ["run_study"],
             "fitting.gene_rankings": ["rank_genes", "write_gene_rankings"],
             "fitting.panels": ["fit_panel"],
-            "model.drug_model": ["DrugModel"],
+            "model.drug.drug_model": ["DrugModel"],
             "model.panel": ["Panel"],
         },
     )

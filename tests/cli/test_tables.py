@@ -8,7 +8,7 @@ import pytest
 
 from gpuforest.io import join_features
 from gpuforest.study import Panel, fit_panel
-from gpuforest.study.model.cohort import admit
+from gpuforest.study.model.new_samples.cohort import admit
 
 N = 80
 OURS, THEIRS = pd.Index([f"L-{n}" for n in range(N)], name="line"), pd.Index(range(900, 900 + N), name="cosmic_id")

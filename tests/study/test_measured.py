@@ -11,7 +11,7 @@ from scipy import stats
 
 from gpuforest.io import read_responses
 from gpuforest.study import Panel, evaluate, explain_prediction, prioritize, recalibrate, suggest
-from gpuforest.study.model.correlations import Correlations
+from gpuforest.study.model.new_samples.correlations import Correlations
 
 DRUGS = ["hub", "b", "c", "d", "e", "twin", "twin_2", "loner"]
 LOADINGS = np.array([0.95, 0.8, 0.8, -0.8, 0.7, 0.7, 0.7, 0])

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from gpuforest.study import Panel, evaluate, prioritize, recalibrate
-from gpuforest.study.model.flags import Flag, has_flag
+from gpuforest.study.model.drug.flags import Flag, has_flag
 
 
 def elsewhere(features):

@@ -6,7 +6,7 @@ from scipy.special import expit
 from gpuforest.io import DoseResponses
 from gpuforest.measures import MEASURES
 from gpuforest.study import Panel, explain_prediction, predict_curves, recalibrate
-from gpuforest.study.model.curve_answers import CurveCalibration
+from gpuforest.study.model.drug.curve_answers import CurveCalibration
 
 DOSES = 10.0 ** np.arange(-2, 2.1, 0.5)
 KEYS = ["sample", "drug", "dose"]

@@ -10,7 +10,7 @@ from sklearn.calibration import calibration_curve
 
 from gpuforest.study import recalibrate
 from gpuforest.study.methods import NAMES
-from gpuforest.study.model.probabilities import ProbabilityCurve
+from gpuforest.study.model.drug.probabilities import ProbabilityCurve
 
 GRID = np.linspace(-2.5, 2.5, 101)
 

@@ -12,7 +12,7 @@ from gpuforest.engine.trees import bag_draws
 from gpuforest.estimators import internals
 from gpuforest.study import Panel, evaluate, explain_prediction, prioritize, recalibrate
 from gpuforest.study.methods import NAMES
-from gpuforest.study.model import saving
+from gpuforest.study.model.files import saving
 
 
 def text_and_numbers(path):

@@ -4,9 +4,9 @@ import pytest
 
 from gpuforest.study import Panel, evaluate, recalibrate
 from gpuforest.study.data.gene_scale import GeneScale
-from gpuforest.study.model.cohort import admit
-from gpuforest.study.model.flags import Flag, has_flag
-from gpuforest.study.model.tissues import Tissues
+from gpuforest.study.model.drug.flags import Flag, has_flag
+from gpuforest.study.model.new_samples.cohort import admit
+from gpuforest.study.model.scale.tissues import Tissues
 
 WORDS = ["leukemia", "lymphoma", "lung_NSCLC", "lung_SCLC", "large_intestine", "skin", "nervous_system", "breast"]
 

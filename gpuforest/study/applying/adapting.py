@@ -13,9 +13,9 @@ from gpuforest.study.data.features import Features
 from gpuforest.study.data.limits import Limits
 from gpuforest.study.methods.ridge.model import Ridge, RidgeInput
 from gpuforest.study.methods.shared.predictors import Estimates
-from gpuforest.study.model.adaptation import Adapted, Line, Original
-from gpuforest.study.model.calibration import natural_limits
-from gpuforest.study.model.correlations import beyond
+from gpuforest.study.model.drug.adaptation import Adapted, Line, Original
+from gpuforest.study.model.drug.calibration import natural_limits
+from gpuforest.study.model.new_samples.correlations import beyond
 
 _FEWEST_FOR_GENES = 30  # patients
 _BOUND_ROUNDS, _LEAST_WORTH = 30, 1e-3

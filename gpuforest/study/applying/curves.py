@@ -7,8 +7,8 @@ import pandas as pd
 
 from gpuforest.io import DoseResponses
 from gpuforest.study.data.progress import Progress, no_progress
-from gpuforest.study.model.answers import words_at
-from gpuforest.study.model.cohort import Cohort
+from gpuforest.study.model.drug.answers import words_at
+from gpuforest.study.model.new_samples.cohort import Cohort
 from gpuforest.study.model.panel import Panel
 from gpuforest.study.model.predicting import answer_blocks, cohort_of
 

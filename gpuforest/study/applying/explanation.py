@@ -13,15 +13,15 @@ from gpuforest.study.data.advice import did_you_mean
 from gpuforest.study.data.arrays import largest, thinned
 from gpuforest.study.data.features import Features
 from gpuforest.study.data.samples import names_and_tissues
-from gpuforest.study.model.answering import further_columns
-from gpuforest.study.model.answers import Answers
-from gpuforest.study.model.cohort import Cohort, admit
-from gpuforest.study.model.drug_model import DrugModel
-from gpuforest.study.model.flags import MEANINGS, Flag
-from gpuforest.study.model.measured import with_measured
+from gpuforest.study.model.drug.answering import further_columns
+from gpuforest.study.model.drug.answers import Answers
+from gpuforest.study.model.drug.drug_model import DrugModel
+from gpuforest.study.model.drug.flags import MEANINGS, Flag
+from gpuforest.study.model.drug.records import ForestRecords
+from gpuforest.study.model.new_samples.cohort import Cohort, admit
+from gpuforest.study.model.new_samples.measured_table import with_measured
 from gpuforest.study.model.panel import Panel
 from gpuforest.study.model.predicting import answer_cohort
-from gpuforest.study.model.records import ForestRecords
 
 if TYPE_CHECKING:
     import networkx as nx

@@ -10,8 +10,8 @@ import pandas as pd
 
 from gpuforest.measures import Measure
 from gpuforest.study.data.settings import Listing, Order, check_literal
-from gpuforest.study.model.answers import PLAIN_IC50S
-from gpuforest.study.model.flags import SAMPLE_FLAGS, Flag, flags_in, has_flag, with_flag
+from gpuforest.study.model.drug.answers import PLAIN_IC50S
+from gpuforest.study.model.drug.flags import SAMPLE_FLAGS, Flag, flags_in, has_flag, with_flag
 from gpuforest.study.model.panel import Panel
 
 SORT_KEYS = {

@@ -18,19 +18,19 @@ from gpuforest.study.data.progress import Progress, no_progress
 from gpuforest.study.data.samples import tissues_of
 from gpuforest.study.data.splits import PatientOrder
 from gpuforest.study.methods.shared.predictors import Estimates
-from gpuforest.study.model.adaptation import Adapted, Original
-from gpuforest.study.model.answering import find_gaps, telling_limits
-from gpuforest.study.model.calibration import Calibration, HeldOut
-from gpuforest.study.model.cohort import admit
-from gpuforest.study.model.correlations import Correlations
-from gpuforest.study.model.drug_model import DrugModel
-from gpuforest.study.model.flags import Flag
-from gpuforest.study.model.migrations import with_pooled_forests
-from gpuforest.study.model.new_responses import NewResponses
+from gpuforest.study.model.drug.adaptation import Adapted, Original
+from gpuforest.study.model.drug.answering import find_gaps, telling_limits
+from gpuforest.study.model.drug.calibration import Calibration, HeldOut
+from gpuforest.study.model.drug.drug_model import DrugModel
+from gpuforest.study.model.drug.flags import Flag
+from gpuforest.study.model.drug.records import one_per_patient
+from gpuforest.study.model.drug.threads import map_models
+from gpuforest.study.model.files.migrations import with_pooled_forests
+from gpuforest.study.model.new_samples.cohort import admit
+from gpuforest.study.model.new_samples.correlations import Correlations
+from gpuforest.study.model.new_samples.new_responses import NewResponses
+from gpuforest.study.model.new_samples.units import check_unit
 from gpuforest.study.model.panel import Panel
-from gpuforest.study.model.records import one_per_patient
-from gpuforest.study.model.threads import map_models
-from gpuforest.study.model.units import check_unit
 
 _FEWEST_TO_CORRELATE = 20  # patients
 _SCORES = "pcc", "mcc", "gain_over_mean", "skill_p_value"

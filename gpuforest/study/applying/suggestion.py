@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from gpuforest.study.data.advice import did_you_mean, warn
-from gpuforest.study.model.correlations import Correlations
-from gpuforest.study.model.drug_model import DrugModel
-from gpuforest.study.model.measured import known_correlations
+from gpuforest.study.model.drug.drug_model import DrugModel
+from gpuforest.study.model.new_samples.correlations import Correlations
+from gpuforest.study.model.new_samples.measured_table import known_correlations
 from gpuforest.study.model.panel import Panel
 
 

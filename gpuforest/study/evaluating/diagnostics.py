@@ -7,8 +7,8 @@ import numpy as np
 
 from gpuforest import explain
 from gpuforest.study.data.features import Features
-from gpuforest.study.model.drug_model import DrugModel
-from gpuforest.study.model.records import ForestRecords
+from gpuforest.study.model.drug.drug_model import DrugModel
+from gpuforest.study.model.drug.records import ForestRecords
 
 GROUP_SIZES = ["sensitive_samples", "resistant_samples"]
 _TYPES = {"source": object, "target": object, "sensitive": float, "resistant": float} | dict.fromkeys(GROUP_SIZES, int)

@@ -13,8 +13,8 @@ from gpuforest.study.data.features import Features
 from gpuforest.study.data.limits import Limits
 from gpuforest.study.data.samples import tissues_of
 from gpuforest.study.evaluating.diagnostics import EDGE_COLUMNS, differing_edges, silhouettes
-from gpuforest.study.model.answers import Answers, words_at
-from gpuforest.study.model.drug_model import DrugModel, top_gene_columns
+from gpuforest.study.model.drug.answers import Answers, words_at
+from gpuforest.study.model.drug.drug_model import DrugModel, top_gene_columns
 from gpuforest.study.model.evidence import EVIDENCE_COLUMNS, Evidence, with_evidence
 
 Columns = dict[str, np.ndarray]

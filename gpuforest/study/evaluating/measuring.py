@@ -8,9 +8,9 @@ from gpuforest.study.applying.suggestion import most_telling
 from gpuforest.study.data import metrics
 from gpuforest.study.data.screen import Screen
 from gpuforest.study.fitting.tasks import Task
-from gpuforest.study.model.answering import Known
-from gpuforest.study.model.drug_model import DrugModel
-from gpuforest.study.model.measurements import Column, Measurements, correlations_of
+from gpuforest.study.model.drug.answering import Known
+from gpuforest.study.model.drug.drug_model import DrugModel
+from gpuforest.study.model.new_samples.measurements import Column, Measurements, correlations_of
 
 
 def measure_suggested(screen: Screen, fitted: list[tuple[Task, list[DrugModel]]], count: int) -> dict[str, Known]:

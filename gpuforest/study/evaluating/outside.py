@@ -16,10 +16,10 @@ from gpuforest.study.evaluating.findings import Findings, Tested, part_of
 from gpuforest.study.evaluating.folder import Folder, make_record
 from gpuforest.study.evaluating.measuring import describe_gains
 from gpuforest.study.evaluating.results import Study
-from gpuforest.study.model.new_responses import NewResponses
+from gpuforest.study.model.new_samples.new_responses import NewResponses
+from gpuforest.study.model.new_samples.units import check_unit
 from gpuforest.study.model.panel import Panel
 from gpuforest.study.model.predicting import answer_cohort, cohort_of
-from gpuforest.study.model.units import check_unit
 
 
 def evaluate(

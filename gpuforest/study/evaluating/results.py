@@ -19,9 +19,9 @@ from gpuforest.study.evaluating.diagnostics import GROUP_SIZES
 from gpuforest.study.evaluating.findings import Findings, part_from_document, part_to_document
 from gpuforest.study.evaluating.ranking_scores import score_rankings, summarize_rankings
 from gpuforest.study.evaluating.scoring import reliability_of, score_groups, skill_p_values, within_limits
+from gpuforest.study.model.drug.flags import SAMPLE_FLAGS, Flag, flags_in, with_flag
 from gpuforest.study.model.evidence import EVIDENCE_COLUMNS
-from gpuforest.study.model.flags import SAMPLE_FLAGS, Flag, flags_in, with_flag
-from gpuforest.study.model.migrations import STUDY_MIGRATIONS
+from gpuforest.study.model.files.migrations import STUDY_MIGRATIONS
 
 STUDY_FILE = "study.gpf"
 

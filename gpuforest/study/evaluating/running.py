@@ -30,10 +30,10 @@ from gpuforest.study.fitting.choosing import choose_methods, prepare_methods
 from gpuforest.study.fitting.modelling import fit_models
 from gpuforest.study.fitting.tasks import Skipped, Task, make_tasks
 from gpuforest.study.methods.shared.method import Grid, Method
-from gpuforest.study.model.answering import Known, answer_drug
-from gpuforest.study.model.drug_model import DrugModel
+from gpuforest.study.model.drug.answering import Known, answer_drug
+from gpuforest.study.model.drug.drug_model import DrugModel
+from gpuforest.study.model.drug.flags import Flag, has_flag
 from gpuforest.study.model.evidence import evidence_over_rounds
-from gpuforest.study.model.flags import Flag, has_flag
 
 
 def run_study(

@@ -21,10 +21,10 @@ from gpuforest.study.fitting.trials import Request, fit_trials
 from gpuforest.study.fitting.tuning import tune
 from gpuforest.study.methods.shared.method import Plan, Trial
 from gpuforest.study.methods.shared.predictors import Estimates, Predictor, importances_of
-from gpuforest.study.model.calibration import Calibration, HeldOut
-from gpuforest.study.model.curve_answers import CurveCalibration
-from gpuforest.study.model.drug_model import DrugModel
-from gpuforest.study.model.records import DrugRecords, ForestRecords, one_per_patient
+from gpuforest.study.model.drug.calibration import Calibration, HeldOut
+from gpuforest.study.model.drug.curve_answers import CurveCalibration
+from gpuforest.study.model.drug.drug_model import DrugModel
+from gpuforest.study.model.drug.records import DrugRecords, ForestRecords, one_per_patient
 
 _MISSING_ALLOWANCE = 0.1  # on GDSC, sets lose about one point of coverage at this share, and five at 0.3
 

@@ -24,13 +24,13 @@ from gpuforest.study.fitting.choosing import choose_methods, prepare_methods
 from gpuforest.study.fitting.modelling import fit_models
 from gpuforest.study.fitting.tasks import Task, make_tasks
 from gpuforest.study.methods.shared.method import Grid
-from gpuforest.study.model.drug_model import DrugModel
+from gpuforest.study.model.drug.drug_model import DrugModel
 from gpuforest.study.model.evidence import evidence_for
-from gpuforest.study.model.measurements import correlations_of
+from gpuforest.study.model.files.saving import genes_of
+from gpuforest.study.model.new_samples.measurements import correlations_of
+from gpuforest.study.model.new_samples.seen import SeenSamples
 from gpuforest.study.model.panel import Panel
-from gpuforest.study.model.platform import Platform
-from gpuforest.study.model.saving import genes_of
-from gpuforest.study.model.seen import SeenSamples
+from gpuforest.study.model.scale.platform import Platform
 
 
 def fit_panel(

@@ -15,8 +15,8 @@ from gpuforest.study.data.arrays import rounded_to_bits
 from gpuforest.study.data.samples import UNKNOWN_TISSUE, tissues_of
 from gpuforest.study.data.screen import Screen
 from gpuforest.study.data.splits import Split
-from gpuforest.study.model.answers import words_at
-from gpuforest.study.model.drug_model import DrugModel, top_gene_columns
+from gpuforest.study.model.drug.answers import words_at
+from gpuforest.study.model.drug.drug_model import DrugModel, top_gene_columns
 
 Evidence = dict[str, Any]  # the columns `drug`, `gene` and `_STATISTICS`, in a form that a model file can hold
 

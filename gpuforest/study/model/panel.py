@@ -13,15 +13,15 @@ from gpuforest.study.data.duplicates import Profiles
 from gpuforest.study.data.progress import Progress, no_progress
 from gpuforest.study.data.samples import SampleMatch
 from gpuforest.study.data.settings import Settings
-from gpuforest.study.model import saving
-from gpuforest.study.model.correlations import Correlations
-from gpuforest.study.model.drug_model import DrugModel
+from gpuforest.study.model.drug.drug_model import DrugModel
+from gpuforest.study.model.drug.records import NoRecordsError
 from gpuforest.study.model.evidence import Evidence, with_evidence
-from gpuforest.study.model.platform import Platform
+from gpuforest.study.model.files import saving
+from gpuforest.study.model.new_samples.correlations import Correlations
+from gpuforest.study.model.new_samples.seen import SeenSamples
 from gpuforest.study.model.predicting import cohort_of, predict_blocks
-from gpuforest.study.model.records import NoRecordsError
-from gpuforest.study.model.reference import Reference
-from gpuforest.study.model.seen import SeenSamples
+from gpuforest.study.model.scale.platform import Platform
+from gpuforest.study.model.scale.reference import Reference
 
 
 @dataclass(eq=False, repr=False)

@@ -9,13 +9,13 @@ import pandas as pd
 from gpuforest.io import DoseResponses
 from gpuforest.study.data.progress import Progress, no_progress
 from gpuforest.study.data.samples import tissues_of
-from gpuforest.study.model.answering import answer_drug, further_columns
-from gpuforest.study.model.answers import Answers, words_at
-from gpuforest.study.model.cohort import Cohort, admit
-from gpuforest.study.model.drug_model import DrugModel
-from gpuforest.study.model.flags import Flag
-from gpuforest.study.model.measured import with_measured
-from gpuforest.study.model.threads import map_models
+from gpuforest.study.model.drug.answering import answer_drug, further_columns
+from gpuforest.study.model.drug.answers import Answers, words_at
+from gpuforest.study.model.drug.drug_model import DrugModel
+from gpuforest.study.model.drug.flags import Flag
+from gpuforest.study.model.drug.threads import map_models
+from gpuforest.study.model.new_samples.cohort import Cohort, admit
+from gpuforest.study.model.new_samples.measured_table import with_measured
 
 if TYPE_CHECKING:
     from gpuforest.study.model.panel import Panel

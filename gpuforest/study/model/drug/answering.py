@@ -9,12 +9,12 @@ from gpuforest.estimators.classes.sample_weights import level_of
 from gpuforest.study.data.features import Features
 from gpuforest.study.data.limits import Limits
 from gpuforest.study.methods.shared.predictors import Estimates
-from gpuforest.study.model.answers import PLAIN_IC50S, WITHHELD, Answers
-from gpuforest.study.model.calibration import Calibrated, Update
-from gpuforest.study.model.flags import Flag
+from gpuforest.study.model.drug.answers import PLAIN_IC50S, WITHHELD, Answers
+from gpuforest.study.model.drug.calibration import Calibrated, Update
+from gpuforest.study.model.drug.flags import Flag
 
 if TYPE_CHECKING:
-    from gpuforest.study.model.drug_model import DrugModel
+    from gpuforest.study.model.drug.drug_model import DrugModel
 
 
 class Known(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gpuforest.study.data.classes import class_names, set_names
-from gpuforest.study.model.flags import Flag, spell_flags
+from gpuforest.study.model.drug.flags import Flag, spell_flags
 
 WITHHELD = -1
 PLAIN_IC50S = "ic50", "ic50_lower", "ic50_upper", "ic50_threshold"

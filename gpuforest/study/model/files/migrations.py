@@ -24,14 +24,14 @@ from gpuforest.study.methods.shared.errors import ErrorDistribution, class_weigh
 from gpuforest.study.methods.shared.predictors import Predictor, importances_of
 from gpuforest.study.methods.shared.regressing import Regressor
 from gpuforest.study.methods.shared.voting import Voter
-from gpuforest.study.model.calibration import Calibration, Cutoffs, natural_limits
-from gpuforest.study.model.documents import encode
-from gpuforest.study.model.drug_model import DrugModel
-from gpuforest.study.model.platform import Platform
-from gpuforest.study.model.probabilities import ProbabilityCurve
-from gpuforest.study.model.records import DrugRecords, ForestRecords
-from gpuforest.study.model.reference import Reference
-from gpuforest.study.model.seen import SeenSamples
+from gpuforest.study.model.drug.calibration import Calibration, Cutoffs, natural_limits
+from gpuforest.study.model.drug.drug_model import DrugModel
+from gpuforest.study.model.drug.probabilities import ProbabilityCurve
+from gpuforest.study.model.drug.records import DrugRecords, ForestRecords
+from gpuforest.study.model.files.documents import encode
+from gpuforest.study.model.new_samples.seen import SeenSamples
+from gpuforest.study.model.scale.platform import Platform
+from gpuforest.study.model.scale.reference import Reference
 
 _IMAGINED = 60  # quantiles of each of two things, which are paired in every way
 

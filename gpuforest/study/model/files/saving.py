@@ -11,10 +11,10 @@ from typing import Any, Literal
 
 from gpuforest.engine.archive import Document, ModelFileError, load_archive, write_archive
 from gpuforest.engine.trees import require
-from gpuforest.study.model.documents import decode, encode, field_of
-from gpuforest.study.model.drug_model import DrugModel
-from gpuforest.study.model.migrations import PANEL_MIGRATIONS, with_pooled_forests
-from gpuforest.study.model.records import PanelRecords
+from gpuforest.study.model.drug.drug_model import DrugModel
+from gpuforest.study.model.drug.records import PanelRecords
+from gpuforest.study.model.files.documents import decode, encode, field_of
+from gpuforest.study.model.files.migrations import PANEL_MIGRATIONS, with_pooled_forests
 
 FilePath = str | os.PathLike[str]
 Fields = dict[str, Any]  # of a `Panel`

@@ -10,10 +10,10 @@ from gpuforest.io.frames import count
 from gpuforest.study.data.features import Features
 from gpuforest.study.data.limits import Limits
 from gpuforest.study.methods.shared.predictors import Estimates
-from gpuforest.study.model.answering import Known, find_gaps, telling_limits
-from gpuforest.study.model.calibration import Update
-from gpuforest.study.model.correlations import Correlations, Weighed, beyond
-from gpuforest.study.model.drug_model import DrugModel
+from gpuforest.study.model.drug.answering import Known, find_gaps, telling_limits
+from gpuforest.study.model.drug.calibration import Update
+from gpuforest.study.model.drug.drug_model import DrugModel
+from gpuforest.study.model.new_samples.correlations import Correlations, Weighed, beyond
 
 _FEWEST_TO_CHECK = 10  # new patients. With fewer, each sample's answer depends on its own measurements alone
 _FEWEST_TO_CONFIRM = 20

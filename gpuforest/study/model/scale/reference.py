@@ -12,9 +12,9 @@ from gpuforest.io.joining import table_number
 from gpuforest.study.data.advice import warn
 from gpuforest.study.data.gene_scale import GeneScale
 from gpuforest.study.data.samples import tissues_of
-from gpuforest.study.model.levels import Levels
-from gpuforest.study.model.platform import Platform, main_tissue
-from gpuforest.study.model.tissues import FEWEST_PATIENTS
+from gpuforest.study.model.scale.levels import Levels
+from gpuforest.study.model.scale.platform import Platform, main_tissue
+from gpuforest.study.model.scale.tissues import FEWEST_PATIENTS
 
 _FEWEST_SAMPLES = 20
 _LEAST_VARIETY = 0.6  # of the training samples'. On GDSC's axes, CCLE's lines have 0.75, its tissues 0.1 to 0.5

@@ -12,7 +12,7 @@ from gpuforest.measures import Measure
 from gpuforest.pharma import ic
 from gpuforest.study.data.curves import DrugCurves, dose_shares
 from gpuforest.study.data.settings import Settings
-from gpuforest.study.model.calibration import natural_limits
+from gpuforest.study.model.drug.calibration import natural_limits
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,18 +22,18 @@ from gpuforest.study.data.settings import Settings
 from gpuforest.study.methods import method_named
 from gpuforest.study.methods.ridge.model import Ridge, RidgeInput
 from gpuforest.study.methods.shared.predictors import Predictor
-from gpuforest.study.model.adaptation import Adapted, Line, Original
-from gpuforest.study.model.calibration import Calibration, Cutoffs
-from gpuforest.study.model.correlations import Correlations
-from gpuforest.study.model.curve_answers import CurveCalibration
-from gpuforest.study.model.drug_model import DrugModel
-from gpuforest.study.model.levels import Levels
-from gpuforest.study.model.platform import Platform
-from gpuforest.study.model.probabilities import ProbabilityCurve
-from gpuforest.study.model.records import DrugRecords, ForestRecords, PanelRecords
-from gpuforest.study.model.reference import Reference
-from gpuforest.study.model.seen import SeenSamples
-from gpuforest.study.model.tissues import Tissues
+from gpuforest.study.model.drug.adaptation import Adapted, Line, Original
+from gpuforest.study.model.drug.calibration import Calibration, Cutoffs
+from gpuforest.study.model.drug.curve_answers import CurveCalibration
+from gpuforest.study.model.drug.drug_model import DrugModel
+from gpuforest.study.model.drug.probabilities import ProbabilityCurve
+from gpuforest.study.model.drug.records import DrugRecords, ForestRecords, PanelRecords
+from gpuforest.study.model.new_samples.correlations import Correlations
+from gpuforest.study.model.new_samples.seen import SeenSamples
+from gpuforest.study.model.scale.levels import Levels
+from gpuforest.study.model.scale.platform import Platform
+from gpuforest.study.model.scale.reference import Reference
+from gpuforest.study.model.scale.tissues import Tissues
 
 _CLASSES = (
     *(Correlations, Adapted, Original, Line, Ridge, RidgeInput),

@@ -17,7 +17,7 @@ from gpuforest.study.data.samples import UNKNOWN_TISSUE
 from gpuforest.study.data.settings import Settings
 from gpuforest.study.methods.shared.errors import class_weights
 from gpuforest.study.methods.shared.predictors import Estimates, Predictor
-from gpuforest.study.model.probabilities import ProbabilityCurve
+from gpuforest.study.model.drug.probabilities import ProbabilityCurve
 
 _LEAST_REACH = 0.25  # of the held-out errors' root mean square
 

@@ -14,11 +14,11 @@ from gpuforest.study.data.features import Features
 from gpuforest.study.data.samples import tissues_of
 from gpuforest.study.data.settings import Settings
 from gpuforest.study.methods.shared.predictors import Predictor
-from gpuforest.study.model.answering import answer_drug, further_columns
-from gpuforest.study.model.calibration import Calibration
-from gpuforest.study.model.curve_answers import CurveCalibration
-from gpuforest.study.model.flags import Flag
-from gpuforest.study.model.records import DrugRecords, NoRecordsError
+from gpuforest.study.model.drug.answering import answer_drug, further_columns
+from gpuforest.study.model.drug.calibration import Calibration
+from gpuforest.study.model.drug.curve_answers import CurveCalibration
+from gpuforest.study.model.drug.flags import Flag
+from gpuforest.study.model.drug.records import DrugRecords, NoRecordsError
 
 
 @dataclass(eq=False, repr=False)

@@ -9,13 +9,13 @@ import pandas as pd
 from gpuforest.io import DoseResponses, TableError
 from gpuforest.io.frames import count, name_some, source_of
 from gpuforest.study.data.advice import warn
-from gpuforest.study.model.cohort import Cohort
-from gpuforest.study.model.correlations import Correlations
-from gpuforest.study.model.drug_model import DrugModel
-from gpuforest.study.model.measurements import Column, Measurements
-from gpuforest.study.model.new_responses import NewResponses
-from gpuforest.study.model.threads import map_models
-from gpuforest.study.model.units import check_unit
+from gpuforest.study.model.drug.drug_model import DrugModel
+from gpuforest.study.model.drug.threads import map_models
+from gpuforest.study.model.new_samples.cohort import Cohort
+from gpuforest.study.model.new_samples.correlations import Correlations
+from gpuforest.study.model.new_samples.measurements import Column, Measurements
+from gpuforest.study.model.new_samples.new_responses import NewResponses
+from gpuforest.study.model.new_samples.units import check_unit
 
 if TYPE_CHECKING:
     from gpuforest.study.model.panel import Panel

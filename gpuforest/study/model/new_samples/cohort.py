@@ -13,9 +13,9 @@ from gpuforest.study.data.duplicates import Profiles, describe_duplicates, joine
 from gpuforest.study.data.features import Features
 from gpuforest.study.data.samples import tissues_and_patients
 from gpuforest.study.data.stray_values import without_codes, without_stray_values
-from gpuforest.study.model.measurements import Measurements
-from gpuforest.study.model.platform import Departures
-from gpuforest.study.model.reference import Reference
+from gpuforest.study.model.new_samples.measurements import Measurements
+from gpuforest.study.model.scale.platform import Departures
+from gpuforest.study.model.scale.reference import Reference
 
 if TYPE_CHECKING:
     from gpuforest.study.model.panel import Panel

@@ -12,7 +12,7 @@ from gpuforest.study.data.advice import did_you_mean, has_none_of, warn
 from gpuforest.study.data.plausibility import check_threshold
 from gpuforest.study.data.responses import checked_responses
 from gpuforest.study.data.samples import SampleMatch, match_samples
-from gpuforest.study.model.cohort import Cohort
+from gpuforest.study.model.new_samples.cohort import Cohort
 
 if TYPE_CHECKING:
     from gpuforest.study.model.panel import Panel

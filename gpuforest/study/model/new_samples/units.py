@@ -9,8 +9,8 @@ from gpuforest.io.frames import name_some, source_of
 from gpuforest.study.data import metrics
 from gpuforest.study.data.advice import warn
 from gpuforest.study.data.plausibility import HIGHEST_FRACTION
-from gpuforest.study.model.drug_model import DrugModel
-from gpuforest.study.model.new_responses import NewResponses
+from gpuforest.study.model.drug.drug_model import DrugModel
+from gpuforest.study.model.new_samples.new_responses import NewResponses
 
 _FEWEST_TO_JUDGE = 10
 _MOST_OFFSET = 3  # standard deviations of the training responses. Nanomolar for micromolar gives about 4

@@ -11,8 +11,8 @@ from gpuforest.io import TableError
 from gpuforest.io.frames import name_some, source_of
 from gpuforest.study.data.advice import warn
 from gpuforest.study.data.gene_scale import GeneScale
-from gpuforest.study.model.levels import Levels
-from gpuforest.study.model.tissues import Tissues
+from gpuforest.study.model.scale.levels import Levels
+from gpuforest.study.model.scale.tissues import Tissues
 
 _FEWEST_TO_JUDGE_SPREAD = 10
 _FAR = 2.25  # times the usual distance. Blood lines reach 2.15 on a model of solid ones, and RNA-seq 8 on microarrays

@@ -1,0 +1,1 @@
+"""A panel's two files, and those of earlier releases."""
