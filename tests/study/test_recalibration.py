@@ -11,7 +11,7 @@ from scipy import stats
 from gpuforest.engine.archive import read_archive
 from gpuforest.study import Panel, evaluate, explain_prediction, recalibrate
 from gpuforest.study.applying import departures
-from gpuforest.study.applying.departures import Design, Fits, likeliest_departures
+from gpuforest.study.applying.departures import Fits, Observations, likeliest_departures
 
 
 @pytest.fixture(scope="module")
@@ -79,13 +79,13 @@ def test_held_out_predictions_are_those_of_a_recalibration_without_the_patient(m
 def test_each_priors_evidence_is_that_of_students_t():
     random = np.random.default_rng(0)
     Z, found = random.normal(size=(12, 4)), random.normal(size=12)
-    design = Design(np.c_[np.ones(12), Z[:, 0]], Z @ Z.T / 4, np.array([*"aabbbcdefghh"]))
-    fits = Fits.of(design, found, np.ones(12))
+    observed = Observations(np.c_[np.ones(12), Z[:, 0]], Z @ Z.T / 4, np.array([*"aabbbcdefghh"]))
+    fits = Fits.of(observed, found, np.ones(12))
     for rows, evidence in (slice(None), fits.evidence), (slice(2, None), fits.held_out_evidence[..., 0]):
-        terms, expected = design.terms[rows], []
+        terms, expected = observed.terms[rows], []
         for genes in departures._GENE_PRIORS:
             for mean, prior in zip(departures._LINE_MEANS, departures._LINE_PRIORS, strict=True):
-                shape = (design.noise + genes * design.products)[rows, rows] + terms * prior @ terms.T
+                shape = (observed.noise + genes * observed.products)[rows, rows] + terms * prior @ terms.T
                 expected.append(stats.multivariate_t.logpdf(found[rows], terms @ mean, shape, df=10))
         assert np.ptp(evidence.ravel() - expected) < 1e-9
 
@@ -94,8 +94,8 @@ def test_drugs_stay_if_the_assay_is_the_models_own_and_one_that_departs_still_mo
     random = np.random.default_rng(0)
     Z, found = random.normal(size=(40, 50)), random.normal(size=(30, 40))
     found[0] += 2
-    design = Design(np.c_[np.ones(40), Z[:, 0]], Z @ Z.T / 50, np.arange(40))
-    odd, *others = likeliest_departures(dict(enumerate(Fits.of(design, own, np.ones(40)) for own in found))).values()
+    observed = Observations(np.c_[np.ones(40), Z[:, 0]], Z @ Z.T / 50, np.arange(40))
+    odd, *others = likeliest_departures(dict(enumerate(Fits.of(observed, own, np.ones(40)) for own in found))).values()
     assert odd.line[0] == pytest.approx(found[0].mean(), abs=0.1)
     assert np.mean([own.held_out**2 for own in others]) < 0.005  # an offset alone, unshrunk, would cost 1 / 40
 
