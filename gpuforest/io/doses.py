@@ -8,7 +8,17 @@ import pandas as pd
 
 from gpuforest.io.files.numbers import number_column
 from gpuforest.io.files.opening import FilePath, open_grid
-from gpuforest.io.frames import TableError, composed, drug_facts, means_by, name_some, note, place_of, source_of
+from gpuforest.io.frames import (
+    TableError,
+    composed,
+    drug_facts,
+    means_by,
+    name_some,
+    note,
+    numeric_table,
+    place_of,
+    source_of,
+)
 from gpuforest.io.limits import WIDEST
 from gpuforest.io.matching.names import (
     DRUG_NAMES,
@@ -56,6 +66,15 @@ class DoseResponses:
 
 def samples_of(responses: pd.DataFrame | DoseResponses) -> pd.Index:
     return pd.Index(responses.points["sample"].unique()) if isinstance(responses, DoseResponses) else responses.index
+
+
+def source_of_responses(responses: pd.DataFrame | DoseResponses) -> str:
+    return responses.source if isinstance(responses, DoseResponses) else source_of(responses)
+
+
+def checked_table(given: pd.DataFrame | DoseResponses, source: str) -> pd.DataFrame | DoseResponses:
+    """As `numeric_table`. Curves were checked when they were made."""
+    return given if isinstance(given, DoseResponses) else numeric_table(given, source)
 
 
 def compounds_of(responses: pd.DataFrame | DoseResponses) -> dict[str, str]:

@@ -12,7 +12,7 @@ from gpuforest.io.limits import DOSE_LIST, HIGHEST_DOSE, dose_limits
 from gpuforest.io.matching.drugs import drugs_kept_apart
 from gpuforest.io.matching.names import (
     DRUG_IDS,
-    DRUG_NAMES,
+    DRUG_WORDS,
     filled_column,
     first_named,
     no_column,
@@ -191,7 +191,7 @@ def read_drug_names(path: FilePath) -> pd.Series:
     {'1032': 'Afatinib'}
     """
     table = read_side_table(path, None, DRUG_IDS)
-    key, name = first_named(table, DRUG_IDS, "id"), first_named(table, *DRUG_NAMES[:-1], "name")
+    key, name = first_named(table, DRUG_IDS, "id"), first_named(table, *DRUG_WORDS, "name")
     if key is None or name is None:
         raise no_column(table, "columns 'DRUG_ID' and 'DRUG_NAME'", "Give these names to the ones to use")
     pairs = pd.DataFrame({"id": _ids(table[key]), "name": _ids(table[name])}).dropna()
@@ -221,7 +221,7 @@ def read_cmax(path: FilePath) -> pd.Series:
     """
     table = read_side_table(path, None, _CMAX)
     column = first_named(table, _CMAX)
-    name = first_named(table, *DRUG_NAMES[:-1], "name")
+    name = first_named(table, *DRUG_WORDS, "name")
     key = first_named(table, DRUG_IDS) or name
     if column is None or key is None:
         raise no_column(table, "columns 'drug' and 'cmax_uM'", "Give these names to the ones to use")
@@ -237,7 +237,7 @@ def _ids(cells: pd.Series) -> pd.Series:
 
 def _drug_column(table: pd.DataFrame, options: ReadOptions | None) -> str:
     named = options.pick("drug_columns", table) if options else None
-    return named or first_named(table, *DRUG_NAMES[:-1], "name", DRUG_IDS) or other_columns(table, None)[0]
+    return named or first_named(table, *DRUG_WORDS, "name", DRUG_IDS) or other_columns(table, None)[0]
 
 
 def _by_drug(table: pd.DataFrame, key: str, values: pd.DataFrame) -> pd.DataFrame:

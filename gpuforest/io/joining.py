@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from gpuforest.io.doses import DoseResponses, compounds_of, limits_of, samples_of
+from gpuforest.io.doses import DoseResponses, checked_table, compounds_of, limits_of, samples_of, source_of_responses
 from gpuforest.io.frames import TableError, count, labelled, name_some, note, numeric_table, source_of
 from gpuforest.io.matching.samples import KnownSamples, no_shared_ids
 from gpuforest.io.options import ReadOptions
@@ -164,11 +164,9 @@ def join_responses(tables: Sequence[pd.DataFrame | DoseResponses]) -> pd.DataFra
     """
     if len(tables) == 1:
         return tables[0]
-    screens: list[Any] = [
-        table if isinstance(table, DoseResponses) else numeric_table(table, "screen") for table in tables
-    ]
+    screens: list[Any] = [checked_table(table, "screen") for table in tables]
     curves = [screen for screen in screens if isinstance(screen, DoseResponses)]
-    sources = [screen.source if isinstance(screen, DoseResponses) else source_of(screen) for screen in screens]
+    sources = list(map(source_of_responses, screens))
     if 0 < len(curves) < len(screens):
         raise TableError(f"{curves[0].source} has several doses for each drug, and another table of responses has not.")
     stems = list(map(stem_of, sources))

@@ -15,6 +15,7 @@ from gpuforest.io.matching.axes import Axes
 from gpuforest.io.matching.drugs import choose_drug_column, drug_labels, drugs_kept_apart
 from gpuforest.io.matching.measures import check_stated, columns_of_measure, no_clear_column, states_measure
 from gpuforest.io.matching.names import (
+    DRUG_IDS,
     DRUG_NAMES,
     ID_COLUMN,
     SAMPLE_NAMES,
@@ -170,7 +171,7 @@ def _is_label(grid: Grid, column: int) -> bool:
 
 def _holds_responses(drugs: pd.Series, samples: pd.Series) -> bool:
     """A wide table may have whole responses under the name `drug`, but then has one row for each sample."""
-    is_id = first_named([str(drugs.name)], DRUG_NAMES[-1])
+    is_id = first_named([str(drugs.name)], DRUG_IDS)
     return not is_id and samples.is_unique and drugs.nunique() > 1 and not any(map(is_text, drugs))
 
 

@@ -6,10 +6,11 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from gpuforest.io.doses import DoseResponses, samples_of
+from gpuforest.io.doses import DoseResponses, samples_of, source_of_responses
 from gpuforest.io.features import features_of, open_features
 from gpuforest.io.files.grid import Grid
 from gpuforest.io.files.opening import FilePaths, as_paths, open_grid
+from gpuforest.io.frames import source_of
 from gpuforest.io.joining import join_responses
 from gpuforest.io.matching.axes import Axes, holds_numbers_of
 from gpuforest.io.matching.samples import KnownSamples, no_shared_ids, offered_ids
@@ -110,8 +111,7 @@ def read_screen(
     table = known.merge_replicates(features_of(opened, KnownSamples(samples_of(joined), options)))
     for screen in screens:
         if not table.index.isin(ids := samples_of(screen)).any():
-            source = screen.source if isinstance(screen, DoseResponses) else screen.attrs["source"]
-            raise no_shared_ids(table.attrs["source"], table.index, source, ids)
+            raise no_shared_ids(source_of(table), table.index, source_of_responses(screen), ids)
     return table, joined
 
 

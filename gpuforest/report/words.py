@@ -150,7 +150,7 @@ class Units:
     @property
     def suffix(self) -> str:
         """The field gives ln IC50s in µM. Plain IC50s come in any unit."""
-        return "\N{NO-BREAK SPACE}\N{MICRO SIGN}M" * (self.measure.is_log_dose and not self.measure.is_given_unlogged)
+        return "\N{NO-BREAK SPACE}\N{MICRO SIGN}M" * self.measure.is_given_logged
 
     @property
     def note(self) -> str:

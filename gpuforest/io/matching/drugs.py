@@ -3,7 +3,7 @@
 import pandas as pd
 
 from gpuforest.io.frames import TableError, name_some, source_of
-from gpuforest.io.matching.names import DRUG_IDS, DRUG_NAMES, REPEAT_NAMES, first_named, whole_ids
+from gpuforest.io.matching.names import DRUG_IDS, DRUG_WORDS, REPEAT_NAMES, first_named, whole_ids
 from gpuforest.io.matching.samples import counts_rows, most_specific
 from gpuforest.io.options import ReadOptions
 
@@ -13,7 +13,7 @@ _NEARLY = 0.9  # a compound's batches have ids of their own, which tell a few mo
 
 def choose_drug_column(labels: pd.DataFrame, samples: pd.Series) -> str | None:
     """The column that, with the sample, tells the rows of a long table apart. A wide table has none."""
-    if named := first_named(labels, *DRUG_NAMES[:-1]):
+    if named := first_named(labels, *DRUG_WORDS):
         return named
     n_samples, pairs = samples.nunique(), {}
     for name in labels if samples.duplicated().any() else ():
@@ -31,7 +31,7 @@ def drug_labels(labels: pd.DataFrame, options: ReadOptions | None) -> str:
     """The column or header row that names the drugs, where each has one row or column."""
     chosen = options.pick("drug_columns", labels) if options else None
     names = [name for name in labels if not counts_rows(labels[name])] or list(labels)
-    return chosen or first_named(labels, *DRUG_NAMES[:-1], "name") or most_specific(labels[names])
+    return chosen or first_named(labels, *DRUG_WORDS, "name") or most_specific(labels[names])
 
 
 def drugs_kept_apart(table: pd.DataFrame, names: pd.Series) -> pd.Series:

@@ -16,8 +16,9 @@ SAMPLE_NAMES = (
     "cell(line)?(id|name)?|id",
 )
 _DRUG = "(master)?(drug|compound|cpd|treatment|perti?)"
-DRUG_NAMES = "drug", f"{_DRUG}(name)?", f"{_DRUG}id|nsc(#.?)?"
-DRUG_IDS = DRUG_NAMES[-1]
+DRUG_WORDS = "drug", f"{_DRUG}(name)?"  # of a column that spells the drugs out
+DRUG_IDS = f"{_DRUG}id|nsc(#.?)?"
+DRUG_NAMES = *DRUG_WORDS, DRUG_IDS
 REPEAT_NAMES = (
     r".*(rep(licate|eat)?|batch|plate|well|run|date|exp(eriment)?|operator|note|remark|comment)s?(id|num|index)?"
 )

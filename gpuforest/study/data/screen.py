@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from gpuforest.io import DoseResponses, TableError, compounds_of
-from gpuforest.io.frames import name_some, numeric_table, source_of
+from gpuforest.io.doses import checked_table
+from gpuforest.io.frames import name_some, source_of
 from gpuforest.io.joining import join_features, join_responses, table_number, with_ids_of, without_tied_samples
 from gpuforest.measures import Measure
 from gpuforest.study.data.advice import did_you_mean, has_none_of, warn
@@ -128,14 +129,10 @@ def _joined(
 
     def checked(given: Any, role: str) -> list[Any]:
         if not isinstance(given, list | tuple):
-            return [given if isinstance(given, DoseResponses) else numeric_table(given, f"the {role} table")]
+            return [checked_table(given, f"the {role} table")]
         if not given:
             raise TableError(f"At least one table of {role} is needed.")
-        named = enumerate(given, 1)
-        return [
-            table if isinstance(table, DoseResponses) else numeric_table(table, f"{role}{number}")
-            for number, table in named
-        ]
+        return [checked_table(table, f"{role}{number}") for number, table in enumerate(given, 1)]
 
     (first, *further), screens = checked(features, "features"), checked(responses, "responses")
     if id_map is not None:
