@@ -45,7 +45,7 @@ def test_three_classes(run, screen, method, measure, sign):
 
 def test_a_table_gives_each_drug_its_own(fit, features, responses):
     panel = fit(
-        features, responses, threshold=pd.Series({"Alphanib": 0.4, "Betamab": 0.7, "Gammastat": np.nan}), trees=3
+        features, responses, threshold=pd.Series({"ALPHANIB": 0.4, "Betamab": 0.7, "Gammastat": np.nan}), trees=3
     )
     assert {drug: model.threshold for drug, model in panel.models.items()} == {"Alphanib": 0.4, "Betamab": 0.7}
     assert panel.skipped == dict.fromkeys(["Gammastat", "Omnicidin"], "is not in the table of thresholds")

@@ -1,5 +1,8 @@
 """Finding a table's drugs, and keeping the screens of one compound apart."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import pandas as pd
 
 from gpuforest.io.frames import TableError, name_some, source_of
@@ -32,6 +35,21 @@ def drug_labels(labels: pd.DataFrame, options: ReadOptions | None) -> str:
     chosen = options.pick("drug_columns", labels) if options else None
     names = [name for name in labels if not counts_rows(labels[name])] or list(labels)
     return chosen or first_named(labels, *DRUG_WORDS, "name") or most_specific(labels[names])
+
+
+def entries_by_drug(table: Mapping[Any, Any] | pd.Series, compounds: Mapping[str, str]) -> dict[str, Any]:
+    """What a table holds for each of the drugs in `compounds`, under the drug's own name or else its compound's.
+
+    Letter case does not matter, unless another of the drugs has that very name.
+    """
+    exact = {str(name).strip(): entry for name, entry in table.items()}
+    folded = {name.casefold(): entry for name, entry in exact.items() if name not in compounds}
+    entries: dict[str, Any] = {}
+    for drug, compound in compounds.items():
+        for name in drug, compound:
+            if name in exact or name.casefold() in folded:
+                entries.setdefault(drug, exact[name] if name in exact else folded[name.casefold()])
+    return entries
 
 
 def drugs_kept_apart(table: pd.DataFrame, names: pd.Series) -> pd.Series:

@@ -4,19 +4,16 @@ import pandas as pd
 
 from gpuforest.io import TableError
 from gpuforest.io.frames import name_some
+from gpuforest.io.matching.drugs import entries_by_drug
 from gpuforest.study.data.samples import by_text_id
 from gpuforest.study.model.panel import Panel
 
 
 def targets_of(panel: Panel, targets: pd.Series | None) -> dict[str, str]:
-    """By the panel's drugs, which are found under their own or their compound's name, in any letter case."""
     if targets is None:
         return {}
-    given = {name.casefold(): target for name, target in by_text_id(targets, "targets").items()}
-    by_drug = {
-        drug: given.get(drug.casefold()) or given.get(model.compound.casefold(), "")
-        for drug, model in panel.models.items()
-    }
+    compounds = {drug: model.compound for drug, model in panel.models.items()}
+    by_drug = entries_by_drug(by_text_id(targets, "targets"), compounds)
     if not any(by_drug.values()):
         raise TableError(
             f"The table of targets has none of the model's drugs. It has {name_some(targets.index, 3)}, "

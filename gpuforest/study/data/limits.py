@@ -9,6 +9,7 @@ from scipy.special import ndtri
 
 from gpuforest.io import TableError, compounds_of, limits_of
 from gpuforest.io.frames import name_some
+from gpuforest.io.matching.drugs import entries_by_drug
 from gpuforest.io.plausibility import piles
 from gpuforest.measures import Measure
 from gpuforest.study.data.advice import has_none_of
@@ -85,17 +86,12 @@ def doubt_about_unit(responses: pd.DataFrame, highest_doses: pd.Series | None) -
 
 
 def _by_drug(doses: pd.Series | None, responses: pd.DataFrame) -> np.ndarray | float:
-    """A compound's dose serves all its screens. Case does not matter."""
     if doses is None:
         return np.nan
     doses = pd.Series(doses, dtype=float).dropna()
     if len(impossible := doses.index[~(doses > 0)]):
         raise TableError(f"A highest dose is a concentration above 0, unlike that of {name_some(impossible)}.")
-    known = {str(drug).strip().casefold(): dose for drug, dose in doses.items()}
-    compounds = compounds_of(responses)
-    limits = np.array(
-        [known.get(drug.casefold(), known.get(compound.casefold(), np.nan)) for drug, compound in compounds.items()]
-    )
+    limits = pd.Series(entries_by_drug(doses, compounds_of(responses)), responses.columns, float).to_numpy()
     if np.isnan(limits).all():
         raise has_none_of(responses, "the drugs that have a dose limit", list(doses.index))
     return limits

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -14,6 +14,7 @@ from gpuforest.io import DoseResponses, TableError, compounds_of
 from gpuforest.io.doses import checked_table
 from gpuforest.io.frames import name_some, source_of
 from gpuforest.io.joining import join_features, join_responses, table_number, with_ids_of, without_tied_samples
+from gpuforest.io.matching.drugs import entries_by_drug
 from gpuforest.measures import Measure
 from gpuforest.study.data.advice import did_you_mean, has_none_of, warn
 from gpuforest.study.data.curves import DrugCurves
@@ -43,6 +44,11 @@ class Screen:
     smiles: pd.Series | None
     tissues: pd.Series | None
     patients: pd.Series
+
+    def entries_by_drug(self, table: Mapping[Any, Any] | pd.Series) -> dict[str, Any]:
+        """What a table of drugs holds for those that are to be fitted."""
+        entries = entries_by_drug(table, self.compounds)
+        return {drug: entries[drug] for drug in self.drugs if drug in entries}
 
     @cached_property
     def groups(self) -> pd.Series:

@@ -37,14 +37,14 @@ def threshold_rule(given: Given, screen: Screen) -> Rule:
             raise ValueError(f"The threshold rule ic50 is made for IC50s, not the measure {measure.name}. Use pam.")
         return given
     if isinstance(given, Mapping | pd.Series):
-        return _from_table({str(name).strip(): value for name, value in given.items()}, measure, screen)
+        return _from_table(dict(given.items()), measure, screen)
     for threshold in (shared := _rising(given, measure)):
         check_threshold(threshold, measure, screen.responses, screen.drugs)
     return dict.fromkeys(screen.drugs, shared)
 
 
 def _from_table(given: dict[str, Any], measure: Measure, screen: Screen) -> dict[str, Thresholds]:
-    stated = {drug: given.get(drug, given.get(screen.compounds[drug], np.nan)) for drug in screen.drugs}
+    stated = screen.entries_by_drug(given)
     table = {drug: _rising(value, measure) for drug, value in stated.items() if not pd.isna(np.atleast_1d(value)).all()}
     if not table:
         raise ValueError(f"The thresholds are for {name_some(given, 3)}, and none for {name_some(screen.drugs, 3)}.")

@@ -48,12 +48,11 @@ class MultiDrugMethod(MrmrMethod):
     def prepared(self, screen: Screen, settings: Settings) -> Self:
         if screen.smiles is None or not len(screen.smiles):
             raise ValueError(f"The method {self.name} needs each drug's structure (--smiles).")
-        known = screen.smiles.to_dict()
-        smiles = pd.Series({drug: known.get(drug, known.get(screen.compounds[drug])) for drug in screen.drugs})
+        smiles = pd.Series(screen.entries_by_drug(screen.smiles), dtype=object)
         if smiles.nunique() < 2:
             raise TableError(
                 f"A multi-drug model needs the structures of two drugs or more. They are given for "
-                f"{name_some(known, 3)}, and the drugs are {name_some(screen.drugs, 3)}."
+                f"{name_some(screen.smiles.index, 3)}, and the drugs are {name_some(screen.drugs, 3)}."
             )
         return replace(super().prepared(screen, settings), described=drug_features(smiles.dropna()))
 
