@@ -124,13 +124,15 @@ def test_records_move_with_their_model_and_damaged_ones_do_not_stop_it(panel, ne
 
 
 @pytest.mark.parametrize("method", ["morgoth", "multi_drug"])
-def test_a_panel_with_whole_forests_keeps_its_intervals_when_it_is_saved(fit, features, needs, new, method, tmp_path):
+def test_a_panel_with_whole_forests_keeps_its_coverage_when_it_is_saved(fit, screen, needs, new, method, tmp_path):
     """Those of release 0.2.0 read their quantiles from exact responses, which a model file no longer holds."""
     responses, options = needs(method)
-    panel = fit(features[:150], responses, method=method, trees=8, **options)
+    panel = fit(screen.features[:150], responses, method=method, trees=8, **options)
     for model in panel.models.values():
         model.predictor.forest = model.records.forest.forest
     panel.save(tmp_path / "model.gpf")
     before, after = panel.predict(new), Panel.load(tmp_path / "model.gpf").predict(new)
-    assert ((after["lower"] <= before["lower"] + 1e-9) & (after["upper"] >= before["upper"] - 1e-9)).mean() > 0.97
-    assert (after["upper"] - after["lower"]).mean() < 1.5 * (before["upper"] - before["lower"]).mean()
+    truth = screen.responses.stack().reindex(before[["sample", "drug"]].pipe(pd.MultiIndex.from_frame)).to_numpy()
+    covered = [((table["lower"] <= truth) & (truth <= table["upper"])).sum() for table in (before, after)]
+    assert covered[1] >= covered[0] > 0.8 * np.isfinite(truth).sum()
+    assert (after["upper"] - after["lower"]).mean() < 1.15 * (before["upper"] - before["lower"]).mean()

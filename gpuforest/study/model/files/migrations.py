@@ -10,7 +10,7 @@ from scipy.special import ndtr, ndtri
 
 from gpuforest.engine.archive import Document, Migrations
 from gpuforest.estimators import from_document, internals
-from gpuforest.study.data.distribution import Distribution, group_means, rounded_to_groups
+from gpuforest.study.data.distribution import Distribution, rounded_to_groups
 from gpuforest.study.data.features import Features
 from gpuforest.study.data.gene_scale import GeneScale
 from gpuforest.study.data.metrics import Score, standard_deviation
@@ -235,12 +235,9 @@ def with_pooled_forests(models: dict[str, DrugModel]) -> dict[str, DrugModel]:
         if model.records is None or forest is not model.records.forest.forest:
             return model
         if id(forest) not in pooled:
-            is_plain = isinstance(model.predictor, Blend) or model.records.forest.X is None
-            pooled[id(forest)] = (
-                model.predictor.pooled_forest() if is_plain else internals.with_pooled_rows(forest, _rounded_outwards)
-            )
+            pooled[id(forest)] = model.predictor.pooled_forest()
         predictor = replace(model.predictor, forest=pooled[id(forest)])
-        margin = _rounding_margin(model.predictor, predictor, model.records, model.settings.alpha)
+        margin = 0.0 if isinstance(predictor, Blend) else _rounding_margin(model.records.responses)
 
         def widened(cutoffs: Cutoffs) -> Cutoffs:
             return replace(cutoffs, interval=cutoffs.interval + margin)
@@ -252,24 +249,12 @@ def with_pooled_forests(models: dict[str, DrugModel]) -> dict[str, DrugModel]:
     return {drug: with_pooled_forest(model) for drug, model in models.items()}
 
 
-def _rounded_outwards(values: np.ndarray) -> np.ndarray:
-    """Each value as the mean of the next run away from the median, so that bands mostly widen."""
-    means, sizes = group_means(values)
-    run = np.repeat(np.arange(len(sizes)), sizes)[np.searchsorted(np.sort(values), values)]
-    return np.r_[values.min(), means, values.max()][np.where(means[run] < np.median(values), run, run + 2)]
+def _rounding_margin(responses: np.ndarray) -> float:
+    """The cut-off was set for bands of exact responses, and grows by their typical rounding to keep its coverage.
 
-
-def _rounding_margin(exact: Predictor, pooled: Predictor, records: DrugRecords, alpha: float) -> float:
-    """The furthest that rounding moves an end of a training sample's band inwards or, without features, can move it.
-
-    The cut-off was set for bands of exact responses, and must grow by this to keep its coverage.
+    Rounding moves a band's ends both ways, so the largest move would widen the intervals far more than is needed.
     """
-    if isinstance(exact, Blend):
-        return 0.0
-    if (features := _training_features(exact, records)) is None:
-        return float(np.abs(rounded_to_groups(records.responses) - records.responses).max())
-    moves = (pooled.estimate(features, alpha).band - exact.estimate(features, alpha).band) * [1, -1]
-    return float(moves.max(initial=0))
+    return float(np.sqrt(np.mean((rounded_to_groups(responses) - responses) ** 2)))
 
 
 def _study_from_format_2(old: Document) -> Document:
