@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -93,21 +94,31 @@ def test_two_fits_hash_one_id_differently(fit, panel, features, responses):
     assert not np.isin(fit(features, responses[["Alphanib"]]).seen.hashes, panel.seen.hashes).any()
 
 
-def test_a_crash_between_the_two_writes_leaves_no_false_pair(fit, panel, features, responses, tmp_path, monkeypatch):
-    path, write = tmp_path / "m.gpf", saving.write_archive
-    panel.save(path)
+@pytest.mark.parametrize("records", [True, False])
+def test_records_that_another_fit_left_behind_are_not_paired(fit, panel, features, responses, records, tmp_path):
+    """As after a crash between replacing the two files, or after a fit without records."""
+    panel.save(path := tmp_path / "m.gpf")
     assert Panel.load(path).models["Betamab"].training_samples == list(responses["Betamab"].dropna().index)
-
-    def write_once(*arguments):
-        monkeypatch.setattr(saving, "write_archive", lambda *_: 1 / 0)
-        write(*arguments)
-
-    monkeypatch.setattr(saving, "write_archive", write_once)
-    with pytest.raises(ZeroDivisionError):
-        fit(features, responses, seed=1).save(path)
+    fit(features, responses[["Betamab"]], seed=1).save(tmp_path / "other.gpf", records=records)
+    (tmp_path / "other.gpf").replace(path)
     with pytest.warns(UserWarning, match="from another fit"):
         loaded = Panel.load(path)
     assert (loaded.settings.seed, loaded.has_records) == (1, False)
+
+
+def test_an_old_model_that_is_saved_in_place_neither_loses_nor_exposes_its_records(tmp_path):
+    old, path = Path(__file__).parents[1] / "fixtures" / "format-2" / "panel-auto.gpf", tmp_path / "m.gpf"
+    shutil.copy(old, path)
+    path.chmod(0o600)
+    saving.records_path(path).mkdir()  # so that the second file cannot be written
+    with pytest.raises(OSError, match=r"m\.gpf\.training"):
+        Panel.load(path).save(path)
+    assert path.read_bytes() == old.read_bytes()
+
+    saving.records_path(path).rmdir()
+    Panel.load(path).save(path)
+    assert Panel.load(path).has_records
+    assert [file.stat().st_mode for file in tmp_path.iterdir()] == [path.stat().st_mode] * 2
 
 
 def test_records_move_with_their_model_and_damaged_ones_do_not_stop_it(panel, new, tmp_path):

@@ -10,6 +10,7 @@ from gpuforest.engine.archive.files import (
     read_kind,
     reporting_damage,
     write_archive,
+    write_archives,
 )
 
 __all__ = [
@@ -22,4 +23,5 @@ __all__ = [
     "read_kind",
     "reporting_damage",
     "write_archive",
+    "write_archives",
 ]

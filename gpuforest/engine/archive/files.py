@@ -8,9 +8,11 @@ pools.bin       those planes, one after another
 
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any, TypeVar
+import stat
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from gpuforest.engine.archive import old_formats, pools
@@ -30,8 +32,28 @@ class ModelFileError(ValueError):
 
 def write_archive(path: str | os.PathLike[str], kind: str, document: Document) -> None:
     """Save `document`, a tree of JSON values and NumPy arrays, atomically."""
+    write_archives([(path, kind, document)])
+
+
+def write_archives(archives: Iterable[tuple[str | os.PathLike[str], str, Document]]) -> None:
+    """Save files that belong together, each from its path, kind and document.
+
+    None replaces an earlier file until all are written. The first does so last, and no other is open to more users.
+    """
+    with ExitStack() as stack:
+        modes = []
+        for path, kind, document in archives:
+            file = stack.enter_context(atomic_write(path))
+            modes.append(Path(file.name).stat().st_mode)
+            if wider := modes[-1] & ~modes[0] & (stat.S_IRWXG | stat.S_IRWXO):
+                Path(file.name).chmod(modes[-1] & ~wider)
+            _write_zip(file, kind, document)
+            file.flush()  # so that a full disk shows before any file is replaced
+
+
+def _write_zip(file: BinaryIO, kind: str, document: Document) -> None:
     outline, pooled = pools.set_arrays_aside(document)
-    with atomic_write(path) as file, ZipFile(file, "w") as archive:
+    with ZipFile(file, "w") as archive:
         _write_json(archive, _HEADER, {"format": FORMAT_VERSION, "kind": kind})
         _write_json(archive, _DOCUMENT, outline)
         with archive.open(_POOL_BYTES, "w", force_zip64=True) as member:

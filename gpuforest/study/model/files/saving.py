@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-from gpuforest.engine.archive import Document, ModelFileError, load_archive, write_archive
+from gpuforest.engine.archive import Document, ModelFileError, load_archive, write_archives
 from gpuforest.engine.trees import require
 from gpuforest.study.model.drug.drug_model import DrugModel
 from gpuforest.study.model.drug.records import PanelRecords
@@ -37,7 +37,7 @@ def genes_of(models: Iterable[DrugModel]) -> list[str]:
 
 
 def save_panel(path: FilePath, panel: Fields, with_records: bool) -> None:
-    """The model names its records by their hash. So after a crash between the two writes, they do not pair."""
+    """The model names its records by their hash. So after a crash between replacing the two files, they do not pair."""
     models, method = with_pooled_forests(panel["models"]).values(), panel["settings"].method
     records, digest = None, panel["records_digest"]
     if with_records and panel["match"] is not None:
@@ -46,9 +46,10 @@ def save_panel(path: FilePath, panel: Fields, with_records: bool) -> None:
         digest = _digest(records)
     public = panel | {"models": {model.drug: replace(model, records=None) for model in models}, "match": None}
     del public["records_digest"], public["profiles"]
-    write_archive(path, _KIND, {"method": method, "records": digest, "panel": encode(public)})
+    archives = [(path, _KIND, {"method": method, "records": digest, "panel": encode(public)})]
     if records:
-        write_archive(records_path(path), _RECORDS_KIND, {"digest": digest, "records": records})
+        archives.append((records_path(path), _RECORDS_KIND, {"digest": digest, "records": records}))
+    write_archives(archives)
 
 
 def _digest(document: Document) -> str:
@@ -78,11 +79,12 @@ def load_panel(path: FilePath, with_records: WantedRecords) -> Fields:
         )
         panel["profiles"] = records.profiles
 
-    if with_records and digest and records_path(path).exists():
+    if with_records and panel["match"] is None and records_path(path).exists():
         try:
             load_archive(records_path(path), _RECORDS_KIND, "training records", attach, part=part)
         except (ModelFileError, OSError) as error:
-            warnings.warn(f"{error} The model is opened without its training records.", RecordsWarning, stacklevel=3)
+            problem = f"{records_path(path)}: {error.strerror}." if isinstance(error, OSError) else error
+            warnings.warn(f"{problem} The model is opened without its training records.", RecordsWarning, stacklevel=3)
     return panel | {"records_digest": digest}
 
 
