@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 
 import gpuforest
 from gpuforest.study import Study
-from gpuforest.study.evaluating.folder import TABLES
+from gpuforest.study.evaluating.folder import TABLES, Folder, make_record
 
 
 class Killed(Exception):
@@ -71,6 +71,17 @@ def test_results_are_never_mixed(run, features, responses, tmp_path, change, nam
     with pytest.raises(FileExistsError, match=f"differs from this one in {named} "):
         run(**arguments | change(features, responses))
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_the_folder_of_another_release_is_named_as_such(tmp_path):
+    earlier = {"settings": {"trees": 500}, "inputs": {}, "versions": {"gpuforest": "0.0.1"}}
+    (tmp_path / "run.json").write_text(json.dumps(earlier))
+    with pytest.raises(FileExistsError, match=r"a run of gpuforest 0\.0\.1.*Only that release can resume it"):
+        Folder(tmp_path, make_record({"trees": 500}, {}))
+    (tmp_path / "study.gpf").touch()
+    assert Folder(tmp_path, make_record({"trees": 500}, {})).is_finished
+    with pytest.raises(FileExistsError, match=r"a run of gpuforest 0\.0\.1.*still opens it"):
+        Folder(tmp_path, make_record({"trees": 100}, {}))
 
 
 @pytest.mark.parametrize("name", ["metrics.csv", "run.json"])

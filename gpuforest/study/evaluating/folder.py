@@ -82,8 +82,17 @@ class Folder:
                 for name in sorted({*earlier[section], *record[section]})
                 if earlier[section].get(name) != record[section].get(name)
             ]
+            release = earlier["versions"]["gpuforest"]
         except (ValueError, KeyError, TypeError, AttributeError):
             raise FileExistsError(f"{record_file} is not the record of a study. Choose another folder.") from None
+        if changed and release != record["versions"]["gpuforest"]:  # its settings differ even for the same command
+            advice = (
+                "gpuforest.study.Study.load still opens it" if self.is_finished else "Only that release can resume it"
+            )
+            raise FileExistsError(
+                f"{self.path} holds a run of gpuforest {release}, and results are never mixed. {advice}. "
+                "Choose another folder for this run."
+            )
         if changed:
             raise FileExistsError(
                 f"{self.path} holds a run that differs from this one in {', '.join(changed)}, and results are "
