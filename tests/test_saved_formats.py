@@ -16,6 +16,8 @@ from gpuforest.estimators import to_document
 from gpuforest.report import write_report
 from gpuforest.study import Panel, explain_prediction
 from gpuforest.study.evaluating.folder import TABLES
+from gpuforest.study.model.files.documents import decode
+from gpuforest.study.model.files.migrations import PANEL_MIGRATIONS
 
 HIGH = np.arange(60) % 2 == 1
 X = pd.DataFrame({"TP53": np.where(HIGH, 5.0, 1.0), "flat": 0.0}, index=[f"s{row}" for row in range(60)])
@@ -105,6 +107,15 @@ def test_an_old_panel_that_is_saved_again_parts_with_its_records(version, method
     assert alone.predict(X)[["prediction", "flags"]].equals(old.predict(X)[["prediction", "flags"]])
     assert alone.predict(X)["flags"].str.contains("seen_in_fitting").all()
     assert whole.models["drug"].training_responses.equals(old.models["drug"].training_responses)
+
+
+def test_the_patients_of_an_old_panel_still_count_once():
+    _, document = read_archive(FIXTURES / "format-2" / "panel-auto.gpf")
+    document["patients"] = [[sample, f"donor{row % 4}"] for row, sample in enumerate(X.index)]
+    lifted = decode(PANEL_MIGRATIONS[2](document)["panel"], "auto")
+    assert list(lifted["match"].facts.loc[["s0", "s4", "s1", "s5"], "group"]) == ["s0", "s0", "s1", "s1"]
+    calibration = lifted["models"]["drug"].calibration
+    assert calibration.n_patients <= 4 < calibration.n_samples
 
 
 @since(2)

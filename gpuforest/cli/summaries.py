@@ -59,7 +59,10 @@ def show_panel(panel: Panel) -> None:
         for drug, model in panel.models.items()
     ]
     show_table(["drug", *numeric, "top genes", "threshold", "flags"], rows, [*numeric, "threshold"])
-    say(_SCORES.format("samples that were held out") + " In brackets is the 95% confidence interval.")
+    has_intervals = not all(
+        math.isnan(model.pcc_interval[0]) and math.isnan(model.mcc_interval[0]) for model in panel.models.values()
+    )
+    say(_SCORES.format("samples that were held out") + " In brackets is the 95% confidence interval." * has_intervals)
     if top["marks"].notna().any():
         say("* marks a significant biomarker of the drug. Other genes may mark a tissue, all drugs or nothing.")
     for flag, meaning in MEANINGS.items():

@@ -82,6 +82,7 @@ def _from_format_2(old: Document) -> Document:
     }
     ids = {drug: _names(entry["training_responses"][1]) for drug, entry in old["models"]}
     features = old["training_features"] and pd.DataFrame(*old["training_features"])
+    patients = pd.Series(dict(old["patients"]), dtype=object)
     of_pairs = all(isinstance(lifted, PairVoter) for lifted in predictors.values())
     shared = _pair_records(predictors, ids, features) if of_pairs else None
 
@@ -102,7 +103,7 @@ def _from_format_2(old: Document) -> Document:
             drug=drug,
             settings=settings,
             predictor=predictor,
-            calibration=_calibration(calibration, predictor, records, distribution, settings),
+            calibration=_calibration(calibration, predictor, records, distribution, settings, patients),
             distribution=distribution,
             tuning=list(map(tuple, entry["tuning"])),
             is_relative=not settings.response.is_share_alive,
@@ -111,7 +112,7 @@ def _from_format_2(old: Document) -> Document:
         )
 
     seen = [model.records.seen_samples for model in models.values() if model.records]
-    everyone, patients = sorted(set(match.matched).union(*seen)), pd.Series(dict(old["patients"]), dtype=object)
+    everyone = sorted(set(match.matched).union(*seen))
     salt = hashlib.sha256(ascii([everyone, old["genes"], [model.pcc for model in models.values()]]).encode())
     platform, reference = old["platform"], old["reference"]
     panel = {
@@ -123,7 +124,7 @@ def _from_format_2(old: Document) -> Document:
         "seen": SeenSamples.of(salt.hexdigest(), everyone, seen, patients),
         "platform": platform and Platform(**platform | {"scale": GeneScale(**platform["scale"])}),
         "reference": reference and Reference(GeneScale(**reference)),
-        "match": match,
+        "match": match.describing(None, patients),
     }
     return {"method": settings.method, "records": None, "panel": encode(panel)}
 
@@ -163,14 +164,21 @@ def _pair_records(predictors: dict[str, Predictor], ids: dict[str, pd.Index], fe
 
 
 def _calibration(
-    old: Document, predictor: Predictor, records: DrugRecords, training: Distribution, settings: Settings
+    old: Document,
+    predictor: Predictor,
+    records: DrugRecords,
+    training: Distribution,
+    settings: Settings,
+    patients: pd.Series,
 ) -> Calibration:
     def cutoffs(interval: np.ndarray, sets: np.ndarray) -> Cutoffs:
         return Cutoffs(interval.item(), sets)
 
-    count, (predictions, y) = len(old["samples"]), _imagined_held_out(predictor, records, old["pcc"])
+    predictions, y = _imagined_held_out(predictor, records, old["pcc"])
+    owners = patients.reindex(old["samples"])
+    count = int(owners.nunique() + owners.isna().sum())
     return Calibration(
-        n_samples=count,
+        n_samples=len(owners),
         n_patients=count,
         curve=ProbabilityCurve.of(predictions, y, predictor.thresholds, count, centred=not predictor.votes),
         class_weights=class_weights(np.array(training.class_sizes)),
