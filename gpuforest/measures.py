@@ -6,6 +6,8 @@ from typing import Any, Literal
 MeasureName = Literal["viability", "ln_ic50", "ic50", "auc", "act_area", "low", "high"]
 Control = Literal["auto", "NC-0", "NC-1"]  # the untreated wells that a viability is relative to
 
+HIGHEST_FRACTION = 2  # noise takes a fraction past 1, but hardly a tenth of a drug's responses past this
+
 
 @dataclass(frozen=True)
 class Measure:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from gpuforest.measures import Measure
+from gpuforest.io.ties import is_pile
+from gpuforest.measures import HIGHEST_FRACTION, Measure
 
 _NINES = np.array([nines + tenths for nines in 10.0 ** np.arange(2, 10) - 1 for tenths in (0, 0.9, 0.99)])
 _LARGE_CODES = np.concatenate([_NINES, -_NINES, [-1000, -10000]]).round(2)
 _SMALL_CODES = np.array([-9, -1, 9])
 FEWEST_LEVELS = 10  # fewer distinct values are grades, among which a code cannot be told
-_PILE_OVER_TIES = 5
 
 
 def feature_codes(values: np.ndarray) -> list[float]:
@@ -28,28 +28,24 @@ def response_codes(values: np.ndarray, measure: Measure) -> list[float]:
     """
     levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     is_like_code = np.isin(levels, _LARGE_CODES) | np.isin(levels, _SMALL_CODES)
-    rest, ties, codes = levels[~is_like_code], counts[~is_like_code], []
-    for code, size in zip(levels[is_like_code], counts[is_like_code], strict=True) if len(rest) > 1 else ():
-        gap, is_pile = max(rest[0] - code, code - rest[-1]) / np.ptp(rest), _is_pile(code, size, rest, ties)
-        is_fine, is_negative = len(rest) >= FEWEST_LEVELS, code < 0 <= rest[0]
-        if code in _LARGE_CODES:
-            is_code = gap > 0.5 or is_negative or (is_fine and is_pile)
+    rest, codes = levels[~is_like_code], []
+    for code in levels[is_like_code] if len(rest) > 1 else ():
+        gap, is_piled = max(rest[0] - code, code - rest[-1]) / np.ptp(rest), is_pile(code, levels, counts)
+        is_fine, is_negative, is_whole = len(rest) >= FEWEST_LEVELS, code < 0 <= rest[0], not (rest % 1).any()
+        if code in _LARGE_CODES:  # among whole numbers, a measurement is often written like a code
+            is_percentage = measure.is_share and rest[-1] > HIGHEST_FRACTION and 0 < code < 100
+            is_apart = gap > (2 if is_whole else 0.5) and not (is_percentage and is_whole)
+            is_code = is_apart or is_negative or (is_fine and is_piled)
         else:  # no dose has such a natural logarithm, but in an unknown unit one may
-            is_negative &= is_pile or code != rest[0] - 1 or bool((rest % 1).any())  # noise takes a percentage to -1
-            is_code = is_fine and (gap > 2 or is_negative or (is_pile and measure.is_given_logged))
+            is_negative &= is_piled or code < -1 or gap > 0.1 or not is_whole  # noise takes a percentage to -1
+            is_code = is_fine and (gap > 2 or is_negative or (is_piled and measure.name == "ln_ic50"))
         codes += [float(code)] * bool(is_code)
     return codes
 
 
 def are_zeros_doubtful(values: np.ndarray) -> bool:
     """Whether one drug's zeros pile up amid its responses or far below them, as no limit of the doses would."""
-    levels, counts = np.unique(values[~np.isnan(values) & (values != 0)], return_counts=True)
-    if len(levels) < FEWEST_LEVELS or not _is_pile(0, np.sum(values == 0), levels, counts):
+    levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    if len(rest := levels[levels != 0]) < FEWEST_LEVELS or not is_pile(0, levels, counts):
         return False
-    return bool(levels[0] < 0 < levels[-1] or levels[0] > np.ptp(levels) / 4)
-
-
-def _is_pile(value: float, size: int, levels: np.ndarray, counts: np.ndarray) -> bool:
-    """`levels` are the other values, sorted."""
-    place = np.searchsorted(levels, value)
-    return size >= _PILE_OVER_TIES * counts[max(0, place - 3) : place + 3].max()
+    return bool(rest[0] < 0 < rest[-1] or rest[0] > np.ptp(rest) / 4)

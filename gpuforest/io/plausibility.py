@@ -5,14 +5,13 @@ import pandas as pd
 
 from gpuforest.io.doses import DoseResponses
 from gpuforest.io.frames import TableError
+from gpuforest.io.ties import is_pile, rounding_step
 from gpuforest.measures import Measure, measure_named
 
-_SMALLEST_PILE = 5
 _PILE_SHARE = 0.02
-_PILE_OVER_TIES = 3  # rounding gives ties at the neighbouring values too
 _MOST_GRADES = 10
 _LARGEST_LN_IC50 = 25  # over 70 molar, even from nanomolar
-_SKEW = 2.5
+_LEAST_GAIN, _LEAST_EVIDENCE = 0.3, 4  # of log-likelihood: for each response, and in all
 _CLEAR_TREND = 4  # standard errors
 
 
@@ -43,11 +42,8 @@ def response_warnings(responses: pd.DataFrame | DoseResponses, measure: str) -> 
     values = {str(drug): column.dropna().to_numpy(float) for drug, column in responses.items() if column.notna().any()}
     if not values:
         return {}
-    known, everything = measure_named(measure), np.concatenate(list(values.values()))
-    caps = {drug: piles(values[drug], known) for drug in values}
-    unlogged = {drug for drug in values if known.is_given_logged and _looks_unlogged(values[drug], caps[drug])}
-    if 2 * len(unlogged) >= len(values) and everything.min() >= 0:
-        unlogged = set(values)
+    caps = {drug: piles(values[drug], measure_named(measure)) for drug in values}
+    unlogged = _unlogged(values, caps) if measure == "ln_ic50" else set()
     doubts = {drug: ["capped"] * bool(caps[drug]) + ["unlogged"] * (drug in unlogged) for drug in values}
     return {drug: words for drug, words in doubts.items() if words}
 
@@ -68,23 +64,30 @@ def check_direction(curves: DoseResponses, measure: str) -> None:
 def piles(values: np.ndarray, measure: Measure) -> list[float]:
     """The least and the largest value, as far as many lie on them."""
     levels, counts = np.unique(values, return_counts=True)
-    if (levels == levels.round()).all() and len(levels) <= _MOST_GRADES:
+    if round(np.ptp(levels) / rounding_step(levels)) <= _MOST_GRADES:
         return []
-    caps = []
-    for end, neighbours in (0, counts[1:-1][:5]), (-1, counts[1:-1][-5:]):
-        ties = np.median(neighbours) if len(neighbours) else counts[~end] * (len(levels) > 1)
-        is_pile = counts[end] >= max(_SMALLEST_PILE, _PILE_SHARE * len(values), _PILE_OVER_TIES * ties)
-        if is_pile and levels[end] not in measure.natural_bounds:
-            caps.append(levels[end])
-    return caps
+    ends = [end for end in (0, -1) if counts[end] >= _PILE_SHARE * len(values)]
+    return [end for end in levels[ends] if end not in measure.natural_bounds and is_pile(end, levels, counts)]
 
 
-def _looks_unlogged(values: np.ndarray, caps: list[float]) -> bool:
-    """Concentrations are never negative, have a long upper tail, and are capped at a dose, which is a round number."""
-    if values.min() < 0:
-        return False
-    if values.max() > _LARGEST_LN_IC50 or any(cap > 0 and cap == float(f"{cap:.1g}") for cap in caps):
-        return True
-    low, middle, high = np.quantile(values, [0.05, 0.5, 0.95])
-    skew = _SKEW if middle > 1 else 1  # logs this close to 0 would have negatives among them
-    return len(values) >= 20 and high - middle > skew * (middle - low) and high > 5 * low
+def _unlogged(values: dict[str, np.ndarray], caps: dict[str, list[float]]) -> set[str]:
+    """The drugs with concentrations for logarithms. Those are never negative, and a top dose is a round number."""
+    logged = {drug for drug in values if values[drug].min() < 0}
+    logged_caps = {values[drug].max() for drug in logged}  # ln 20 rounds to 3
+    evidence = {}
+    for drug in values.keys() - logged:
+        is_dose = any(cap > 0 and cap == float(f"{cap:.1g}") for cap in set(caps[drug]) - logged_caps)
+        evidence[drug] = np.inf if is_dose or values[drug].max() > _LARGEST_LN_IC50 else _long_tail(values[drug])
+    if not logged and 2 * sum(amount > _LEAST_EVIDENCE for amount in evidence.values()) >= len(values):
+        return set(values)
+    # Among many drugs, some have a long tail by chance.
+    return {drug for drug in evidence if evidence[drug] > _LEAST_EVIDENCE + 2 * np.log(len(values))}
+
+
+def _long_tail(values: np.ndarray) -> float:
+    """The log-likelihood by which a log-normal distribution beats a normal one, or 0 if it hardly does."""
+    values = values.clip(min=rounding_step(values) / 2)
+    if len(np.unique(values)) <= _MOST_GRADES:
+        return 0
+    gain = np.log(values.std() / np.log(values).std()) - np.log(values).mean()
+    return float(len(values) * gain * (gain > _LEAST_GAIN))

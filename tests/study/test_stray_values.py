@@ -128,6 +128,10 @@ def test_any_other_value_far_from_the_rest_is_refused(responses, measure):
         ("low", lambda y: (y / 2).mask(y > 0.5, 8)),
         ("low", lambda y: (4 * y - 2).clip(lower=-1)),
         ("high", lambda y: (10 * y - 1).round()),
+        ("high", lambda y: (4 * y - 2).fillna(90, limit=1)),
+        ("viability", lambda y: (20 * y).round().fillna(99, limit=1)),
+        ("viability", lambda y: (4 + 90 * y).round().fillna(-1, limit=1)),
+        ("viability", lambda y: y.rename(columns={"Alphanib": "MAX", "Betamab": "Min"})),
         ("low", lambda y: y.assign(copy=y["Alphanib"], twice=2 * y["Alphanib"] + 1)),
     ],
 )

@@ -8,8 +8,7 @@ import pandas as pd
 
 from gpuforest.estimators import internals
 from gpuforest.io import DoseResponses, check_direction, compounds_of
-from gpuforest.measures import Measure, measure_named
-from gpuforest.study.data.plausibility import HIGHEST_FRACTION
+from gpuforest.measures import HIGHEST_FRACTION, Measure, measure_named
 
 _SAME_DOSE = 0.01  # a relative difference that rounding may make
 _CLEAR_PERCENT, _MOST_PERCENT = 20, 150

@@ -8,10 +8,8 @@ import pandas as pd
 
 from gpuforest.io import TableError
 from gpuforest.io.frames import name_some, source_of
-from gpuforest.measures import Measure
+from gpuforest.measures import HIGHEST_FRACTION, Measure
 from gpuforest.pharma.dose_response import PLAUSIBLE_VIABILITIES
-
-HIGHEST_FRACTION = 2  # noise takes a fraction past 1, but hardly a tenth of a drug's responses past this
 
 
 def describe_cell(responses: pd.DataFrame, row: int, column: int) -> str:
@@ -27,17 +25,9 @@ def check_threshold(threshold: float, measure: Measure, responses: pd.DataFrame,
     """
     if not math.isfinite(threshold):
         raise ValueError(f"threshold must be a finite number, but got {threshold}.")
-    source = source_of(responses)
     if measure.is_share_alive:
-        in_percent = _in_percent(responses[list(drugs)])
-        if in_percent and threshold <= 1:
-            raise ValueError(
-                f"The viabilities of {name_some(in_percent)} in {source} reach "
-                f"{responses[in_percent].max(axis=None):g} and look like percentages, but the threshold "
-                f"{threshold:g} is a fraction. Put both on one scale, or check the measure."
-            )
-        _check_range(responses[list(drugs)], 100 if in_percent or threshold > HIGHEST_FRACTION else 1)
-        if 0 < threshold < (100 if in_percent else 1):
+        check_viability_unit(threshold, responses[list(drugs)])
+        if 0 < threshold < (100 if _in_percent(responses[list(drugs)]) else 1):
             return
     low, high = responses.min(axis=None), responses.max(axis=None)
     may_have_one_class = not measure.is_share_alive and responses.shape[1] == 1
@@ -45,9 +35,21 @@ def check_threshold(threshold: float, measure: Measure, responses: pd.DataFrame,
         if measure.is_given_unlogged:
             threshold, low, high = np.exp([threshold, low, high])
         raise ValueError(
-            f"The threshold {threshold:g} is outside the range of all responses in {source}, "
+            f"The threshold {threshold:g} is outside the range of all responses in {source_of(responses)}, "
             f"{low:g} to {high:g}. Give it in the responses' own unit."
         )
+
+
+def check_viability_unit(threshold: float, responses: pd.DataFrame) -> None:
+    """Raise if these viabilities cannot be in the threshold's unit. Low ones can be in either."""
+    in_percent = _in_percent(responses)
+    if in_percent and threshold <= 1:
+        raise ValueError(
+            f"The viabilities of {name_some(in_percent)} in {source_of(responses)} reach "
+            f"{responses[in_percent].max(axis=None):g} and look like percentages, but the threshold "
+            f"{threshold:g} is a fraction. Put both on one scale, or check the measure."
+        )
+    _check_range(responses, 100 if in_percent or threshold > HIGHEST_FRACTION else 1)
 
 
 def check_viabilities(responses: pd.DataFrame) -> None:
@@ -57,7 +59,8 @@ def check_viabilities(responses: pd.DataFrame) -> None:
     if in_percent and len(fractions := responses.columns[responses.max() <= HIGHEST_FRACTION]):
         raise TableError(
             f"In {source_of(responses)}, the viabilities of {name_some(in_percent, 3)} look like percentages, "
-            f"but those of {name_some(fractions, 3)} like fractions. Put all on one scale."
+            f"but those of {name_some(fractions, 3)} like fractions. Put all on one scale. If they are, give a "
+            "threshold in percent."
         )
 
 

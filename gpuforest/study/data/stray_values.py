@@ -9,9 +9,9 @@ import pandas as pd
 from gpuforest.io import DoseResponses, TableError, compounds_of, limits_of
 from gpuforest.io.codes import FEWEST_LEVELS, are_zeros_doubtful, feature_codes, response_codes
 from gpuforest.io.frames import count, source_of
-from gpuforest.measures import Measure
+from gpuforest.measures import HIGHEST_FRACTION, Measure
 from gpuforest.study.data.advice import warn
-from gpuforest.study.data.plausibility import HIGHEST_FRACTION, describe_cell
+from gpuforest.study.data.plausibility import describe_cell
 from gpuforest.study.data.totals import summary_columns, summary_rows
 
 Table = TypeVar("Table", pd.DataFrame, DoseResponses)
@@ -79,8 +79,11 @@ def _check_far(responses: pd.DataFrame, measure: Measure) -> None:
         return
     low, high = np.quantile(levels, [0.1, 0.9])
     is_far = np.fmax(low - levels, levels - high) > _MOST_RANGES_AWAY * (high - low)
-    if measure.is_share:  # a few samples may well resist a drug that kills all the others
+    # A few samples may well resist a drug that kills all the others, or respond to one that does nothing to them.
+    if measure.is_share:
         is_far &= (levels < 0) | (levels > HIGHEST_FRACTION * (100 if high > HIGHEST_FRACTION else 1))
+    elif low <= 0 and not measure.is_log_dose:  # noise about no effect does not show the unit, which may be percent
+        is_far &= np.abs(levels) > HIGHEST_FRACTION * 100
     if not is_far.any():
         return
     low, high = levels[~is_far][[0, -1]]

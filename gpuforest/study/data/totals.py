@@ -7,8 +7,11 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from gpuforest.io.ties import rounding_step
+
 _NAME = re.compile(
-    r"((grand|row|column|overall)[ _.]?)?((sub)?totals?|sum|mean|average|avg|median|sd|std|stdev|min|max):?", re.I
+    r"((grand|row|column|overall)[ _.]?)?(?P<what>(sub)?totals?|sum|mean|average|avg|median|sd|std|stdev|min|max):?",
+    re.I,
 )
 _MOST_JUDGED = 60  # values of each row or column
 _MOST_AT_END = 4  # rows that sum up those above them, and not one another
@@ -33,13 +36,25 @@ def _spaced(count: int) -> slice:
 
 
 def _summaries(names: pd.Index, written: Mapping[str, str], values: np.ndarray, spread_axis: int) -> dict[str, str]:
-    is_named = np.array([_NAME.fullmatch(written.get(name, name)) is not None for name in names], bool)
-    summaries = {} if is_named.all() else dict.fromkeys(names[is_named], "summary")
+    matches = [_NAME.fullmatch(written.get(name, name)) for name in names]
+    others = values[[match is None for match in matches]]
+    named = zip(names, matches, values, strict=True) if len(others) else ()
+    summaries = {name: "summary" for name, match, row in named if match and not _belies(match["what"], row, others)}
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore", RuntimeWarning)  # of columns without values
         while match := _find_summary(values[(rest := ~names.isin(summaries))], spread_axis):
             summaries[names[rest][match[0]]] = match[1]
     return summaries
+
+
+def _belies(name: str, row: np.ndarray, others: np.ndarray) -> bool:
+    """Whether the values cannot be what the name says, as with the gene MAX or a patient's initials SD."""
+    is_wrong = {
+        "max": (others > row).any(axis=0),
+        "min": (others < row).any(axis=0),
+        "sd": (row < 0) | (row > np.fmax.reduce(others) - np.fmin.reduce(others)),
+    }.get(name.lower())
+    return is_wrong is not None and 4 * is_wrong.sum() > np.sum(~np.isnan(row))
 
 
 def _find_summary(values: np.ndarray, spread_axis: int) -> tuple[int, str] | None:
@@ -49,6 +64,8 @@ def _find_summary(values: np.ndarray, spread_axis: int) -> tuple[int, str] | Non
     centred = values - np.nanmedian(values, axis=spread_axis, keepdims=True)
     spreads = np.nanmean(np.abs(centred), axis=spread_axis, keepdims=True)
     spreads[spreads == 0] = np.nan
+    # Among grades, an exact match shows no more than a near one.
+    blur = rounding_step(values[-_MOST_JUDGED:]) / 4 / spreads
     # Without rows below, a sum is among the rows that it is compared with, and so half of their sum.
     for n_below in range(min(_MOST_AT_END, len(values) - 2) + 1):
         above = values[: len(values) - n_below]
@@ -66,7 +83,8 @@ def _find_summary(values: np.ndarray, spread_axis: int) -> tuple[int, str] | Non
             is_known = ~np.isnan(gaps[row])
             others = np.delete(np.nanmean(gaps[:, is_known], axis=1), row)
             nearest = np.nan_to_num(np.nanmedian(np.sort(others)[:3]))
-            ratio, count = distances[row] / nearest, is_known.sum()
+            least = np.broadcast_to(blur, gaps.shape)[row, is_known].mean()
+            ratio, count = max(distances[row], least) / nearest, is_known.sum()
             if not spread_axis:  # drugs or genes may repeat one another
                 scores = np.nan_to_num(np.delete(centred / spreads, row, axis=0)[:, is_known])
                 count = np.linalg.matrix_rank(scores, 0.02 * np.linalg.norm(scores, axis=0).mean())

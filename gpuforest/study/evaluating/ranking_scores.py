@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from gpuforest.measures import HIGHEST_FRACTION
 from gpuforest.study.applying.ranking import HIGHEST_FIRST, LEAST_PROBABILITY, SORT_KEYS, rank_drugs
 from gpuforest.study.data import metrics
-from gpuforest.study.data.plausibility import HIGHEST_FRACTION
 
 _TOP = 5
 _CLOSE_VIABILITY, _CLOSE_PERCENTILE = 0.1, 10  # a first pick this near the best drug is as good
