@@ -229,3 +229,28 @@ def test_a_poor_result_is_reported_and_unknown_ids_are_pointed_out(panel, new, s
     found = evaluate(panel, new[:200], shuffled)
     assert has_flag(found.metrics["flags"], Flag.NO_SKILL).all()
     assert "--id-map" in found.notes[-1]
+
+
+def test_a_sample_that_a_drug_kills_outright_is_no_table_of_fractions(fit, features, responses, new):
+    panel = fit(features, (100 * responses[["Alphanib"]] ** 4).round(), threshold=50, trees=3)
+    weakest, *_, strongest = panel.predict(new[:50]).sort_values("prediction", ascending=False)["sample"]
+    assert len(panel.predict(new.loc[[strongest]], measured=pd.DataFrame({"Alphanib": 1}, [strongest]))) == 1
+    with pytest.raises(ValueError, match="look like fractions"):
+        panel.predict(new.loc[[weakest]], measured=pd.DataFrame({"Alphanib": 0.6}, [weakest]))
+
+
+def test_isogenic_lines_may_respond_alike(fit, features, responses, new):
+    panel, noise = (
+        fit(features, responses, measure="auc", trees=3),
+        np.random.default_rng(0).normal(size=new[:12].shape),
+    )
+    lines = 0.1 * noise + 0 * new[:12] + new.iloc[0]
+    alike = panel.predict(lines[:1])["prediction"].iloc[0] + 1e-4 * noise[:, :1]
+    assert len(panel.predict(lines, measured=pd.DataFrame(alike, lines.index, ["Alphanib"])))
+
+
+def test_a_hypermutated_sample_is_flagged_and_not_refused(fit, features, responses, new):
+    panel = fit(1.0 * (features > features.quantile(0.9)), responses, trees=3)
+    assert panel.predict(0 * new[:1] + 1)["flags"].str.contains("outlying").all()
+    with pytest.raises(ValueError, match="another scale"):
+        panel.predict(0 * new[:1] + 7)

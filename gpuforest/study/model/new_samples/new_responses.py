@@ -9,7 +9,7 @@ import pandas as pd
 from gpuforest.io import DoseResponses, TableError
 from gpuforest.io.frames import name_some, source_of
 from gpuforest.study.data.advice import did_you_mean, has_none_of, warn
-from gpuforest.study.data.plausibility import check_threshold
+from gpuforest.study.data.plausibility import check_viability_unit
 from gpuforest.study.data.responses import checked_responses
 from gpuforest.study.data.samples import SampleMatch, match_samples
 from gpuforest.study.model.new_samples.cohort import Cohort
@@ -39,9 +39,8 @@ class NewResponses:
         if not self.columns:
             raise has_none_of(responses, "the model's drugs", panel.models)
         if measure.is_share_alive:
-            used = list(dict.fromkeys(self.columns.values()))  # together, as one drug may leave 1% of a sample alive
-            for threshold in {panel.models[drug].threshold for drug in self.columns}:
-                check_threshold(threshold, measure, responses, used)
+            for drug, name in self.columns.items():
+                check_viability_unit(panel.models[drug].threshold, responses[[name]])
         self.limits = {  # of these measurements, which need not be those of training
             drug: limits[name].with_piles(measure.signed(responses[name].dropna().to_numpy()), measure)
             for drug, name in self.columns.items()

@@ -6,9 +6,9 @@ import numpy as np
 
 from gpuforest.io import TableError
 from gpuforest.io.frames import name_some, source_of
+from gpuforest.measures import HIGHEST_FRACTION
 from gpuforest.study.data import metrics
 from gpuforest.study.data.advice import warn
-from gpuforest.study.data.plausibility import HIGHEST_FRACTION
 from gpuforest.study.model.drug.drug_model import DrugModel
 from gpuforest.study.model.new_samples.new_responses import NewResponses
 
@@ -65,7 +65,9 @@ def _unit_problem(model: DrugModel, truth: np.ndarray, predicted: np.ndarray, ha
     if measure.is_share_alive or not deviation:  # a viability's range is checked by itself
         return None
     is_shifted = abs(np.median(truth - predicted)) > _MOST_OFFSET * deviation
-    is_squeezed = not has_bounds and _MOST_STRETCH * truth.std() < deviation and truth.std() < predicted.std() / 2
+    # Samples that are much alike, such as isogenic lines, respond alike. But then their predictions are alike too.
+    is_squeezed = not has_bounds and truth.std() < min(deviation / _MOST_STRETCH, predicted.std() / 2)
+    is_squeezed &= predicted.std() > deviation / _MOST_STRETCH
     if is_shifted or is_squeezed or truth.std() > _MOST_STRETCH * deviation:
         return _spans(model, truth)
     return None
@@ -84,7 +86,8 @@ def _problems_together(pairs: list[_Pairs], are_few: bool) -> dict[str, str | No
         return {}
     truth, predicted = (np.concatenate([pair[part] for pair in pairs]) for part in (1, 2))
     measure, may_agree = pairs[0].model.settings.response, len(truth) >= _FEWEST_TO_AGREE
-    if may_agree and 100 in measure.natural_bounds and truth.max() <= HIGHEST_FRACTION < np.median(predicted) / 10:
+    may_be_fractions = measure.is_share and (may_agree or (truth % 1).any())  # a lone 1 may well be 1%
+    if may_be_fractions and truth.max() <= HIGHEST_FRACTION < np.median(predicted) / 10:
         return {pair.model.drug: "look like fractions, and the model's are percentages" for pair in pairs}
     if measure.is_given_logged and _fits_better_stretched(pairs, np.log(10)):
         return {pair.model.drug: "look like logarithms to base 10, not natural ones" for pair in pairs}

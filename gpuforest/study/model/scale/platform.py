@@ -128,7 +128,9 @@ class Platform:
                 f"its genes lie {typical:.2g} standard deviations from their training means, "
                 f"where {self.usual:.2g} is usual"
             )
-        if problem:
+        is_beyond_range = (values < self.bounds[0]) | (values > self.bounds[1])
+        # Mutations have no scale: a sample may have many, and a cohort none.
+        if problem and (is_beyond_range.any() or not self.is_discrete.all()):
             advice = (
                 "Normalise it as the training data were. If it is from another platform, add --harmonize "
                 "REFERENCE, a table of samples from that platform."
@@ -144,7 +146,7 @@ class Platform:
             shifts = _z_scores(self.scale, values).mean(axis=0, where=~is_far[:, None])
             is_judged = ~self.is_discrete & ~np.isnan(values).all(axis=0)
             drifts = (shifts - self.axes @ shifts @ self.axes) * is_judged
-        return Departures(is_far, sparse.csr_array((values < self.bounds[0]) | (values > self.bounds[1])), drifts)
+        return Departures(is_far, sparse.csr_array(is_beyond_range), drifts)
 
 
 def _z_scores(scale: GeneScale, values: np.ndarray) -> np.ndarray:
