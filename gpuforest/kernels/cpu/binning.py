@@ -75,10 +75,10 @@ def _cut_columns(ordered: Array, ranks: Array, bounds: Array, octets: Array, lev
 
 @step
 def _has_long_tie(ordered: Array) -> bool:
-    stride, found = max(len(ordered) // _LONG_TIE_PARTS, _SHORT_TIE), False
+    stride, has_tie = max(len(ordered) // _LONG_TIE_PARTS, _SHORT_TIE), False
     for i in range(stride, len(ordered), stride):
-        found |= ordered[i - stride] == ordered[i]
-    return found
+        has_tie |= ordered[i - stride] == ordered[i]
+    return has_tie
 
 
 def encode_columns(values: Array, bounds: Array, codes: Array) -> None:

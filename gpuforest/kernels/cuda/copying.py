@@ -63,14 +63,14 @@ def _copy_in_pieces(on_host: np.ndarray, on_gpu: Array, copy: Callable[[np.ndarr
 
 
 def _has_denormals(numbers: Array) -> bool:
-    found = cp.zeros(1, np.bool_)
-    _find_denormals.on_threads(numbers.size, numbers.ravel().view(np.int32), found)
-    return bool(found.get()[0])
+    any_denormal = cp.zeros(1, np.bool_)
+    _find_denormals.on_threads(numbers.size, numbers.ravel().view(np.int32), any_denormal)
+    return bool(any_denormal.get()[0])
 
 
 @rawkernel
-def _find_denormals(bits: Array, found: Array) -> None:
+def _find_denormals(bits: Array, any_denormal: Array) -> None:
     if thread_number() < len(bits):
         magnitude = bits[thread_number()] & 0x7FFFFFFF
         if magnitude > 0 and magnitude < 0x800000:
-            found[0] = True
+            any_denormal[0] = True

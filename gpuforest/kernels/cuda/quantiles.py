@@ -50,11 +50,11 @@ def select_quantiles(members: Members, leaves: Array, tree_weights: Array, level
     """(rows, outputs, levels) places, for rising levels. Those that rounding could decide are -1."""
     trees, row_weight, places = members
     reached, n_groups = reached_leaves(trees, row_weight, leaves, tree_weights), -(-len(levels) // _LEVELS)
-    found = cp.empty((reached.n_rows, len(places), len(levels)), np.int32)
+    selected = cp.empty((reached.n_rows, len(places), len(levels)), np.int32)
     n_blocks, place_bits = reached.n_rows * len(places) * n_groups, max(1, (reached.n_training - 1).bit_length())
-    arrays = trees.members, tree_weights, places, levels, found
+    arrays = trees.members, tree_weights, places, levels, selected
     _select_quantiles.on_blocks(n_blocks, THREADS, reached, *arrays, n_groups, place_bits)
-    return found
+    return selected
 
 
 @rawkernel
@@ -64,7 +64,7 @@ def _select_quantiles(
     tree_weights: Array,
     places: Array,
     levels: Array,
-    found: Array,
+    selected: Array,
     n_groups: int,
     place_bits: int,
 ) -> None:
@@ -80,7 +80,7 @@ def _select_quantiles(
     if thread < n_levels:
         lowest[thread] = 0
         below[thread] = int64(0)
-        found[row, output, first_level + thread] = int32(-1)
+        selected[row, output, first_level + thread] = int32(-1)
 
     level, bits = int32(jit.threadIdx.x // uint32(WARP)), int32(place_bits)
     while bits > 0:
@@ -101,7 +101,7 @@ def _select_quantiles(
                 # The running sum in order adds a term for each tree to a place, and then each place to the sum.
                 doubt = n_entries + (reached.n_trees + min(n_entries, reached.n_training)) * _ROUNDING
                 if shift == 0 and (margin > doubt or goal <= 0 or goal > 1):
-                    found[row, output, first_level + level] = lowest[level]
+                    selected[row, output, first_level + level] = lowest[level]
         bits = shift
 
 

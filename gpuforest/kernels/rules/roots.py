@@ -22,7 +22,7 @@ def scale_by_root_impurity(
         else:
             impurity -= mean * float64(log2(float32(max(mean, float64(2.0**-32)))))
         if channel + 1 == n_channels or terms[channel + 1] != terms[channel]:
-            for own in range(first, channel + 1):
-                scaled[own] = factors[own] / impurity if impurity > _LEAST_IMPURITY else float64(0)
+            for term_channel in range(first, channel + 1):
+                scaled[term_channel] = factors[term_channel] / impurity if impurity > _LEAST_IMPURITY else float64(0)
             first = channel + 1
             impurity = float64(0)

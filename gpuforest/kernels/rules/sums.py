@@ -42,23 +42,23 @@ def joined(a: Moments, b: Moments) -> Moments:
 
 
 def stretch_moments(rows: Rows, start: int, values: Array, width: int, column: int, centre: float) -> Moments:
-    found = no_moments()
+    accumulated = no_moments()
     for i in range(start, min(start + STRETCH, rows.stop)):
         weight = member_weight(rows.members, i, rows.row_weight)
         value = values[int64(rows.members[i, 0]) * width + column]
         distance = value - centre
-        found = joined(found, Moments(weight, weight * value, weight * distance * distance, value, value))
-    return found
+        accumulated = joined(accumulated, Moments(weight, weight * value, weight * distance * distance, value, value))
+    return accumulated
 
 
 def moments(rows: Rows, values: Array, width: int, column: int, centre: float) -> Moments:
-    found = no_moments()
+    accumulated = no_moments()
     for start in range(rows.start, rows.stop, STRETCH):
-        found = joined(found, stretch_moments(rows, start, values, width, column, centre))
-    return found
+        accumulated = joined(accumulated, stretch_moments(rows, start, values, width, column, centre))
+    return accumulated
 
 
 def weight_and_mean(rows: Rows, values: Array, width: int, column: int) -> tuple[float, float]:
     """The mean is held inside the column's range, so that equal values give exactly that value."""
-    found = moments(rows, values, width, column, float64(0))
-    return found.weight, min(max(found.total / found.weight, found.low), found.high)
+    summed = moments(rows, values, width, column, float64(0))
+    return summed.weight, min(max(summed.total / summed.weight, summed.low), summed.high)

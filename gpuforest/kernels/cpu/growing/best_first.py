@@ -55,14 +55,14 @@ def grow_best_first(
         n_nodes, n_searched, n_offered = 1, 0, 0
         while n_nodes < 2 * job.limits.max_leaves - 1 and (n_searched < n_nodes or n_offered):
             number = n_searched if n_searched < n_nodes else draft.heap[0]
-            own = pointer(nodes, number * _N_FIELDS)
-            start, stop, depth, key = own[_START], own[_STOP], own[_DEPTH], uint64(own[_KEY])
+            record = pointer(nodes, number * _N_FIELDS)
+            start, stop, depth, key = record[_START], record[_STOP], record[_DEPTH], uint64(record[_KEY])
             node = node_of(job.table, out.members, start, stop)
             if n_searched < n_nodes:
                 split, draft.gains[number] = find_split(job, tree, node, depth, key, searcher, work, waiting, cancelled)
                 n_searched += 1
                 if split.score >= 0:
-                    own[_FEATURE], own[_CUT], own[_SAW_MISSING] = split.feature, split.cut, split.saw_missing
+                    record[_FEATURE], record[_CUT], record[_SAW_MISSING] = split.feature, split.cut, split.saw_missing
                     draft.thresholds[number] = split.threshold
                     if split.threshold != split.threshold:
                         draft.thresholds[number] = waiting_threshold(job.table, split.feature, waiting)
@@ -71,17 +71,17 @@ def grow_best_first(
                     n_offered = offer(draft.heap, n_offered, number, draft.gains)
             else:
                 n_offered, room = drop_first(draft.heap, n_offered, draft.gains), pointer(work.batch_codes, 0)
-                middle = start + partition(node.members, node.n_rows, pointer(codes, start), own[_CUT], room)
+                middle = start + partition(node.members, node.n_rows, pointer(codes, start), record[_CUT], room)
                 _add_node(nodes, n_nodes, start, middle, depth + 1, draws.child_key(key, 0))
                 _add_node(nodes, n_nodes + 1, middle, stop, depth + 1, draws.child_key(key, 1))
-                own[_LEFT], n_nodes = n_nodes, n_nodes + 2
+                record[_LEFT], n_nodes = n_nodes, n_nodes + 2
         _write_tree(draft, work.pending, out, root)
 
 
 @step
 def _add_node(nodes: Array, number: int, start: int, stop: int, depth: int, key: int) -> None:
-    own = pointer(nodes, number * _N_FIELDS)
-    own[_START], own[_STOP], own[_DEPTH], own[_KEY], own[_LEFT] = start, stop, depth, int64(key), 0
+    record = pointer(nodes, number * _N_FIELDS)
+    record[_START], record[_STOP], record[_DEPTH], record[_KEY], record[_LEFT] = start, stop, depth, int64(key), 0
 
 
 @step
@@ -93,17 +93,17 @@ def _write_tree(draft: Draft, pending: Array, out: Trees, tree: int) -> None:
     while n_pending:
         n_pending -= 1
         number, at = pending[n_pending, 0], pending[n_pending, 1]
-        own = pointer(draft.nodes, number * _N_FIELDS)
-        if own[_LEFT]:
-            n_left, n_rows = draft.nodes[own[_LEFT], _STOP] - own[_START], own[_STOP] - own[_START]
-            out.left[at], out.feature[at], out.threshold[at] = n_nodes, own[_FEATURE], draft.thresholds[number]
-            out.missing_left[at] = splits.missing_goes_left(own[_CUT], own[_SAW_MISSING] > 0, n_left, n_rows)
+        record = pointer(draft.nodes, number * _N_FIELDS)
+        if record[_LEFT]:
+            n_left, n_rows = draft.nodes[record[_LEFT], _STOP] - record[_START], record[_STOP] - record[_START]
+            out.left[at], out.feature[at], out.threshold[at] = n_nodes, record[_FEATURE], draft.thresholds[number]
+            out.missing_left[at] = splits.missing_goes_left(record[_CUT], record[_SAW_MISSING] > 0, n_left, n_rows)
             for side in range(1, -1, -1):
-                pending[n_pending, 0], pending[n_pending, 1] = own[_LEFT] + side, first_node + n_nodes + side
+                pending[n_pending, 0], pending[n_pending, 1] = record[_LEFT] + side, first_node + n_nodes + side
                 n_pending += 1
             n_nodes += 2
         else:
             out.left[at], out.feature[at], out.threshold[at], out.missing_left[at] = ~n_leaves, 0, 0, False
             n_leaves += 1
-            out.first_member[first_leaf + n_leaves] = own[_STOP]
+            out.first_member[first_leaf + n_leaves] = record[_STOP]
     out.first_node[tree + 1], out.first_leaf[tree + 1] = first_node + n_nodes, first_leaf + n_leaves

@@ -42,9 +42,9 @@ def gather_values(
     part = Node(members, n_rows, node.codes, node.row_step, node.feature_step)
     gather_codes(part, columns.features, columns.size, columns.offsets, codes)
     for column in range(columns.size):
-        own = column_of(table, columns.features[column])
+        feature_values = column_of(table, columns.features[column])
         for place in range(n_rows):
-            block[place * BATCH + column] = value_of(own, members[2 * place], codes[place * BATCH + column])
+            block[place * BATCH + column] = value_of(feature_values, members[2 * place], codes[place * BATCH + column])
 
 
 @routine

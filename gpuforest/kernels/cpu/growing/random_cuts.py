@@ -93,8 +93,8 @@ def _divide_rows(
         n_rows, piece = min(_PIECE_ROWS, node.n_rows - start), pointer(block, is_kept * start * BATCH)
         gather_values(node, start, n_rows, table, columns, source, piece)
         for place in range(n_rows):
-            found = load(piece, place * BATCH, BATCH)
-            low, high, is_complete = min(low, found), max(high, found), is_complete & (found == found)
+            values = load(piece, place * BATCH, BATCH)
+            low, high, is_complete = min(low, values), max(high, values), is_complete & (values == values)
     store(lines, _LOW, convert(low, float64))
     store(lines, _HIGH, convert(high, float64))
     for column in range(BATCH):
@@ -109,10 +109,10 @@ def _divide_rows(
         if not is_kept:
             gather_values(node, start, n_rows, table, columns, source, piece)
         for place in range(n_rows):  # `side_of` in each lane
-            found = convert(load(piece, place * BATCH, BATCH), float64)
-            is_right = found > thresholds
+            values = convert(load(piece, place * BATCH, BATCH), float64)
+            is_right = values > thresholds
             if any_missing_right:
-                is_right = where(found == found, is_right, missing_right)
+                is_right = where(values == values, is_right, missing_right)
             store(codes, place * BATCH, convert(is_right, uint8))
             n_right += convert(is_right, int32)
     return node.n_rows - n_right, bits_of(is_complete)

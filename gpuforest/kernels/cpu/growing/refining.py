@@ -74,9 +74,9 @@ def _next_code(codes: Pointer, n_rows: int, code: int) -> tuple[int, bool]:
     least_gap, missing = repeat(uint8(MISSING), BYTE_LANES), 0
     for first in range(0, n_rows, BYTE_LANES):
         is_row = lane_numbers(BYTE_LANES, uint8) < min(n_rows - first, BYTE_LANES)
-        found = where(is_row, load(codes, first, BYTE_LANES), code)
-        least_gap = min(least_gap, found - (code + 1))  # codes up to this one wrap round to large gaps
-        missing |= bits_of(found == MISSING)
+        row_codes = where(is_row, load(codes, first, BYTE_LANES), code)
+        least_gap = min(least_gap, row_codes - (code + 1))  # codes up to this one wrap round to large gaps
+        missing |= bits_of(row_codes == MISSING)
     return min(code + 1 + lowest_lane(least_gap), MISSING), missing != 0
 
 
@@ -86,9 +86,9 @@ def _list_bin(codes: Pointer, n_rows: int, code: int, places: Pointer) -> int:
     count = 0
     for first in range(0, n_rows, BYTE_LANES):
         is_row = lane_numbers(BYTE_LANES, uint8) < min(n_rows - first, BYTE_LANES)
-        found = bits_of(is_row & (load(codes, first, BYTE_LANES) == code))
-        while found:
-            places[count], found = first + lowest_bit(found), found & (found - 1)
+        matching_lanes = bits_of(is_row & (load(codes, first, BYTE_LANES) == code))
+        while matching_lanes:
+            places[count], matching_lanes = first + lowest_bit(matching_lanes), matching_lanes & (matching_lanes - 1)
             count += 1
     return count
 

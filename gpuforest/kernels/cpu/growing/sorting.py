@@ -12,6 +12,6 @@ def start_of_each_code(counts: Pointer, lowest: int, highest: int) -> None:
     """Replace each count, in the vectors from `lowest` to `highest`, by the sum of those before it."""
     carried = repeat(int32(0), COUNT_LANES)
     for first in range(lowest & -COUNT_LANES, highest + 1, COUNT_LANES):
-        own = load(counts, first, COUNT_LANES)
-        sums, carried = running_sums(own, carried)
-        store(counts, first, sums - own)
+        code_counts = load(counts, first, COUNT_LANES)
+        sums, carried = running_sums(code_counts, carried)
+        store(counts, first, sums - code_counts)

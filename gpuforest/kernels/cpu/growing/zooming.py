@@ -58,9 +58,9 @@ def zoom(node: Node, column: Column, codes: Pointer, values: Pointer, zoomed: Po
 def _rank_values(values: Pointer, n_rows: int, zoomed: Pointer) -> None:
     """`zooming.ranked_code` for a vector of rows at a time."""
     for first in range(0, n_rows, _VALUE_LANES):
-        own, n_lower = load(values, first, _VALUE_LANES), repeat(int64(0), _VALUE_LANES)
+        row_values, n_lower = load(values, first, _VALUE_LANES), repeat(int64(0), _VALUE_LANES)
         for place in range(n_rows):
-            n_lower += convert(values[place] < own, int64)
-        codes = where(own == own, n_lower, MISSING)
+            n_lower += convert(values[place] < row_values, int64)
+        codes = where(row_values == row_values, n_lower, MISSING)
         for k in range(_VALUE_LANES):
             zoomed[(first + k) * BATCH] = lane(codes, k)

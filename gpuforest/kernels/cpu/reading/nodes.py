@@ -35,10 +35,10 @@ def count_candidates(trees: Trees, keys: Array, counts: Array) -> None:
             left = trees.left[root + node]
             if left >= 0:
                 keys[left], keys[left + 1] = draws.child_key(keys[node], 0), draws.child_key(keys[node], 1)
-                found = False
+                met_feature = False
                 for draw in range(n_features):  # a node draws on until it meets a feature that splits it
-                    if found and draw >= trees.max_features[tree]:
+                    if met_feature and draw >= trees.max_features[tree]:
                         break
                     feature = draws.draw_feature(draws.feature_key(keys[node]), draw, n_features, low_bits)
                     counts[feature] += 1
-                    found |= feature == trees.feature[root + node]
+                    met_feature |= feature == trees.feature[root + node]

@@ -19,15 +19,15 @@ def add_shuffling_losses(
     """
     root, (rows, donors, weights) = trees.first_node[tree], sample
     for i in range(len(rows)):
-        target, own, lent = targets[rows[i]], pointer(X, rows[i] * X.shape[1]), pointer(X, donors[i] * X.shape[1])
-        error = _squared_error(trees, tree, _descend(trees, root, root, own, lent, -1), target)
+        target, row, donor = targets[rows[i]], pointer(X, rows[i] * X.shape[1]), pointer(X, donors[i] * X.shape[1])
+        error = _squared_error(trees, tree, _descend(trees, root, root, row, donor, -1), target)
         node = root
         while trees.left[node] >= 0:
             feature = trees.feature[node]
-            below, astray = _child(trees, root, node, own[feature]), _child(trees, root, node, lent[feature])
+            below, astray = _child(trees, root, node, row[feature]), _child(trees, root, node, donor[feature])
             if astray != below and parted[feature] != i:  # after it has parted, the row never gets here
                 parted[feature] = i
-                end = _descend(trees, root, astray, own, lent, feature)
+                end = _descend(trees, root, astray, row, donor, feature)
                 losses[feature] += weights[i] * (_squared_error(trees, tree, end, target) - error)
             node = below
 
@@ -39,10 +39,10 @@ def _child(trees: Trees, root: int, node: int, x: float) -> int:
 
 
 @step
-def _descend(trees: Trees, root: int, node: int, own: Array, lent: Array, shuffled: int) -> int:
+def _descend(trees: Trees, root: int, node: int, row: Array, donor: Array, shuffled: int) -> int:
     while pointer(trees.left, 0)[node] >= 0:
         feature = pointer(trees.feature, 0)[node]
-        node = _child(trees, root, node, lent[feature] if feature == shuffled else own[feature])
+        node = _child(trees, root, node, donor[feature] if feature == shuffled else row[feature])
     return node
 
 

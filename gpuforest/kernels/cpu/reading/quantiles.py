@@ -69,14 +69,14 @@ def select_quantiles(members: Members, leaves: Array, tree_weights: Array, level
     size = max(members.widest, _LEAST_BUCKETS) + _COMPARED
     spans = np.zeros((_TILE_ROWS * len(leaves) + _AHEAD, 2), np.int64)
     scratch = _Scratch(spans, np.zeros(size), np.empty(size), *np.empty((4, size), np.int32))
-    found = np.empty((leaves.shape[1], 1 + len(members.other_places), len(levels)), np.int32)
-    _select_quantiles(members, leaves, tree_weights, levels, scratch, found)
-    return found
+    selected = np.empty((leaves.shape[1], 1 + len(members.other_places), len(levels)), np.int32)
+    _select_quantiles(members, leaves, tree_weights, levels, scratch, selected)
+    return selected
 
 
 @kernel
 def _select_quantiles(
-    members: Members, leaves: Array, tree_weights: Array, levels: Array, scratch: _Scratch, found: Array
+    members: Members, leaves: Array, tree_weights: Array, levels: Array, scratch: _Scratch, selected: Array
 ) -> None:
     n_trees, n_rows = leaves.shape
     for row in range(n_rows):
@@ -85,17 +85,17 @@ def _select_quantiles(
         spans = pointer(scratch.spans, 2 * (row % _TILE_ROWS) * n_trees)
         n_members = _list_members(members, spans, n_trees, tree_weights, row, scratch)
         total = rules.total_tree_weight(tree_weights, row, n_trees)
-        for output in range(found.shape[1]):
+        for output in range(selected.shape[1]):
             places = pointer(scratch.places, 0)
             if output:
                 place_of, other_places = pointer(members.other_places[output - 1], 0), pointer(scratch.other_places, 0)
                 for i in range(n_members):
                     other_places[i] = place_of[places[i]]
                 places = other_places
-            margin = _select(places, n_members, total, levels, scratch, found[row, output]) if n_members else 0.0
+            margin = _select(places, n_members, total, levels, scratch, selected[row, output]) if n_members else 0.0
             if margin <= n_members * total * _ROUNDING:
                 for k in range(len(levels)):
-                    found[row, output, k] = -1
+                    selected[row, output, k] = -1
 
 
 @step
@@ -135,8 +135,8 @@ def _list_members(
 
 
 @step
-def _select(places: Array, n_members: int, total: float, levels: Array, scratch: _Scratch, found: Array) -> float:
-    """Fill `found`, and return the least distance between a level's goal and the sums on either side of it."""
+def _select(places: Array, n_members: int, total: float, levels: Array, scratch: _Scratch, selected: Array) -> float:
+    """Fill `selected`, and return the least distance between a level's goal and the sums on either side of it."""
     shares, buckets, masses = pointer(scratch.shares, 0), pointer(scratch.buckets, 0), pointer(scratch.masses, 0)
     lowest = highest = places[0]
     for i in range(n_members):
@@ -153,14 +153,14 @@ def _select(places: Array, n_members: int, total: float, levels: Array, scratch:
     for k in range(len(levels)):
         goal = rules.quantile_goal(levels[k]) * total
         if goal <= 0 or goal > total:
-            found[k] = lowest if goal <= 0 else highest
+            selected[k] = lowest if goal <= 0 else highest
             continue
         while bucket < last and before + masses[bucket] < goal:
             before, bucket = before + masses[bucket], bucket + 1
         place, low, high = lowest + bucket, before, before + masses[bucket]
         if shift:
             place, low, high = _search_bucket(places, _list_bucket(bucket, n_members, scratch), before, goal, scratch)
-        found[k], margin = place, min(margin, goal - low, high - goal)
+        selected[k], margin = place, min(margin, goal - low, high - goal)
     for bucket in range(last + 1):
         masses[bucket] = 0
     return margin

@@ -191,8 +191,8 @@ def _reduction(for_signed: str, for_unsigned: str) -> Any:
     def reduce(typing: Any, integers: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             name = f"vector.reduce.{for_signed if integers.dtype.signed else for_unsigned}.{llvm_name(args[0].type)}"
-            found = call_llvm(builder, name, args[0].type.element, args[0])
-            return context.cast(builder, found, integers.dtype, types.int64)
+            reduced = call_llvm(builder, name, args[0].type.element, args[0])
+            return context.cast(builder, reduced, integers.dtype, types.int64)
 
         return types.int64(integers), emit
 

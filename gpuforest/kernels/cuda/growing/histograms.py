@@ -140,12 +140,12 @@ def scan(source: Array, slot: int, line: int, shift: int) -> None:
     high = low ^ _VECTOR
     first = _running_sums(source + low)
     second = _running_sums(source + high)
-    own = first.d + second.d
-    before = warp_running_sum(own) - own
+    lane_total = first.d + second.d
+    before = warp_running_sum(lane_total) - lane_total
     _store(line_of(slot, line) + low, before, first, shift)
     _store(line_of(slot, line) + high, before + first.d, second, shift)
     if line == COUNTS:
-        _note_range(slot, int32(before), int32(before + first.d + second.c), int32(before + own))
+        _note_range(slot, int32(before), int32(before + first.d + second.c), int32(before + lane_total))
 
 
 def _note_range(slot: int, before: int, before_last: int, after: int) -> None:

@@ -134,14 +134,14 @@ def quantize(batch: Batch, node: Node, part: NodePart, notes: Array) -> Scaling:
 def _share_of(batch: Batch, channel: int, factors: Array, notes: Array, largest_unit: float) -> float:
     if CHANNELS == 1:
         return float32(1)
-    own = _unit_of(batch, channel, factors, notes)
-    other = _unit_of(batch, partner_of(channel, score_of(batch)), factors, notes)
-    return fixed_point.channel_share(max(own, other), largest_unit, batch.score)
+    unit = _unit_of(batch, channel, factors, notes)
+    partner_unit = _unit_of(batch, partner_of(channel, score_of(batch)), factors, notes)
+    return fixed_point.channel_share(max(unit, partner_unit), largest_unit, batch.score)
 
 
 def _unit_of(batch: Batch, channel: int, factors: Array, notes: Array) -> float:
-    own = notes + NOTES * channel
-    return fixed_point.score_unit(own[ORIGIN], own[SPAN], factors[channel], batch.score)
+    channel_notes = notes + NOTES * channel
+    return fixed_point.score_unit(channel_notes[ORIGIN], channel_notes[SPAN], factors[channel], batch.score)
 
 
 def _fill_line(batch: Batch, part: NodePart, channel: int, active: int, scale: float, notes: Array) -> None:

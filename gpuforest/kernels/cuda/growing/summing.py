@@ -14,14 +14,14 @@ def moments_by_block(rows: Rows, values: Array, width: int, column: int, centre:
     """Every thread must call it, and all get the result. The block may be smaller than `THREADS`."""
     shared = jit.shared_memory(float64, _FIELDS * THREADS)
     threads = int64(jit.blockDim.x)
-    found = no_moments()
+    accumulated = no_moments()
     for first in range(rows.start, rows.stop, threads * STRETCH):
-        own = stretch_moments(rows, first + thread_in_block() * STRETCH, values, width, column, centre)
+        part = stretch_moments(rows, first + thread_in_block() * STRETCH, values, width, column, centre)
         line = shared + _FIELDS * thread_in_block()
         jit.syncthreads()
-        line[0], line[1], line[2], line[3], line[4] = own.weight, own.total, own.squares, own.low, own.high
+        line[0], line[1], line[2], line[3], line[4] = part.weight, part.total, part.squares, part.low, part.high
         jit.syncthreads()
         for stretch in range(min((rows.stop - first + STRETCH - 1) // STRETCH, threads)):
             line = shared + _FIELDS * stretch
-            found = joined(found, Moments(line[0], line[1], line[2], line[3], line[4]))
-    return found
+            accumulated = joined(accumulated, Moments(line[0], line[1], line[2], line[3], line[4]))
+    return accumulated

@@ -74,8 +74,8 @@ def quantize(searcher: Any, node: Node, tree: Tree) -> Scaling:
             low = load(ends, 0, VECTOR) if start else repeat(INFINITY, VECTOR)
             high = load(ends, VECTOR, VECTOR) if start else repeat(-INFINITY, VECTOR)
             for i in range(0, size, VECTOR):
-                found = load(line, i, VECTOR)
-                low, high = min(low, found), max(high, found)
+                loaded = load(line, i, VECTOR)
+                low, high = min(low, loaded), max(high, loaded)
             store(ends, 0, low)
             store(ends, VECTOR, high)
         start += size

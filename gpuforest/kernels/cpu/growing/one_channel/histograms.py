@@ -119,10 +119,10 @@ def _best_bin(buffers: Buffers, scan: _Scan, to_beat: int, scaling: Scaling, sid
         channels, carried_channel = running_sums(channels, carried_channel)
         codes = lane_numbers(BATCH, int32) + start
         is_cut = (codes >= first) & (codes < end)
-        found = score_sums(weights, channels, scaling.weight, buffers.total_channel, sides.least_weight, is_cut)
-        store(scores, start, found)
+        cut_scores = score_sums(weights, channels, scaling.weight, buffers.total_channel, sides.least_weight, is_cut)
+        store(scores, start, cut_scores)
         store(left_weights, start, weights)
-        best = max(best, found)
+        best = max(best, cut_scores)
     if not bits_of(best > to_beat):
         return to_beat, 0, 0
     top, start = highest_lane(best), lowest & -BATCH

@@ -59,8 +59,8 @@ def quantize(searcher: Any, node: Node, tree: Tree) -> Scaling:
         is_row = lane_numbers(PAIR_LANES, int64) < node.n_rows - first
         scaled = where(is_row, load(weights, first, PAIR_LANES), 0.0) * scale
         weight = where(is_row, convert(_fixed_weight(scaled), int64), 0)
-        found = where(is_row, load(values, first, PAIR_LANES), low)
-        channel = convert(_fixed_channel(scaled, found, low, stretch), int64)
+        row_values = where(is_row, load(values, first, PAIR_LANES), low)
+        channel = convert(_fixed_channel(scaled, row_values, low, stretch), int64)
         store(searcher.pairs, first, weight | channel << CHANNEL_SHIFT)
         weight_sums, channel_sums = weight_sums + weight, channel_sums + channel
     total_weight = sum_of_lanes(weight_sums)

@@ -23,8 +23,8 @@ def totals_of(totals: Array, n_features: int, chunk: Chunk, place: int) -> Array
 
 def _line_of_totals(part: NodePart, group: Group, slot: int, line: int) -> Array:
     """The node's line that matches one of the group's."""
-    own = line if line < FIRST_CHANNEL else line + group.first_channel
-    return group.totals + (slot * (FIRST_CHANNEL + part.n_channels) + own) * N_CODES
+    node_line = line if line < FIRST_CHANNEL else line + group.first_channel
+    return group.totals + (slot * (FIRST_CHANNEL + part.n_channels) + node_line) * N_CODES
 
 
 def add_chunk(part: NodePart, group: Group, n_active: int) -> None:
