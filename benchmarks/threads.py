@@ -34,7 +34,9 @@ def share_on_calling_thread(settings: Settings, data: Data) -> float:
 def share_outside_kernels(settings: Settings, data: Data) -> float:
     """Of the processor time of a fit on the calling thread alone, which is the only one that a profile sees."""
     profile = cProfile.Profile(time.thread_time)
-    with mock.patch("gpuforest.engine.growing.map_in_background", lambda grow, batches, *_: (grow(b) for b in batches)):
+    with mock.patch(
+        "gpuforest.engine.growing.batches.map_in_background", lambda grow, batches, *_: (grow(b) for b in batches)
+    ):
         profile.runcall(fit, settings, data, threads=1)
     modules = [module for name, module in sys.modules.items() if name.startswith("gpuforest.kernels.cpu")]
     kernels = {one.py_func.__code__ for module in modules for one in vars(module).values() if hasattr(one, "py_func")}

@@ -35,6 +35,6 @@ def curves(
 
     Example: `gpuforest curves raw.csv --drug-names compounds.csv --cmax cmax.csv --out responses`
     """
-    from gpuforest.cli.curves_work import write_curves
+    from gpuforest.cli.plates_to_curves import write_curves
 
     write_curves(plates, out, cmax, drug_names, control)

@@ -18,6 +18,6 @@ def demo(
     jobs: options.Jobs = None,
 ) -> None:
     """Try gpuforest on a made-up drug screen whose truth is known, and write a report."""
-    from gpuforest.cli.demo_work import run_demo
+    from gpuforest.cli.demo_steps import run_demo
 
     run_demo(out, seed, device, jobs)

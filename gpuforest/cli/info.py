@@ -31,7 +31,7 @@ def info(
     """
     from gpuforest.cli.check import check_gpu
     from gpuforest.engine.devices import choose_device
-    from gpuforest.engine.placement import require_device, why_not_gpu
+    from gpuforest.engine.placement.choosing import require_device, why_not_gpu
     from gpuforest.io.writing import check_output
 
     if model and check:

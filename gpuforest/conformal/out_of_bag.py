@@ -11,7 +11,7 @@ from gpuforest.conformal.calibration import conformal_cutoff, error_rate, minimu
 from gpuforest.conformal.glossary import documented
 from gpuforest.conformal.intervals import move_up
 from gpuforest.engine.arrays import like, to_host
-from gpuforest.engine.reading import in_bag_rows
+from gpuforest.engine.reading.reader import in_bag_rows
 from gpuforest.estimators import internals
 from gpuforest.estimators.bases.response_forest import ResponseForest
 from gpuforest.estimators.checks.training_rows import are_training_rows

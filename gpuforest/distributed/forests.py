@@ -11,11 +11,11 @@ import numpy as np
 from gpuforest.distributed.cluster import check_workers
 from gpuforest.distributed.mapping import map_jobs
 from gpuforest.engine.arrays import to_host
-from gpuforest.engine.costs import estimate_jobs
 from gpuforest.engine.devices import Device
-from gpuforest.engine.growing import GrownParts, Part, grow_parts, plan_batches, whiten_on_threads
-from gpuforest.engine.placement import run_placed
-from gpuforest.engine.values import values_on, without_unread_columns
+from gpuforest.engine.growing.batches import GrownParts, Part, grow_parts, plan_batches, whiten_on_threads
+from gpuforest.engine.growing.unbinned_values import values_on, without_unread_columns
+from gpuforest.engine.placement.choosing import run_placed
+from gpuforest.engine.placement.costs import estimate_jobs
 from gpuforest.estimators.bases.estimator import Estimator
 from gpuforest.estimators.fitting import growing_elsewhere
 from gpuforest.kernels.layout import Job, Table, Trees

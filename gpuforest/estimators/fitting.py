@@ -8,13 +8,13 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any, Self
 
-from gpuforest.engine.costs import estimate_fit
 from gpuforest.engine.devices import Device
-from gpuforest.engine.forest import Forest
-from gpuforest.engine.growing import Grower, Progress, grow_forests, grow_parts
-from gpuforest.engine.jobs import Recipe
-from gpuforest.engine.placement import require_device, run_placed
-from gpuforest.engine.pruning import grow_pruned
+from gpuforest.engine.growing.batches import Grower, Progress, grow_forests, grow_parts
+from gpuforest.engine.growing.jobs import Recipe
+from gpuforest.engine.growing.pruning import grow_pruned
+from gpuforest.engine.grown.forest import Forest
+from gpuforest.engine.placement.choosing import require_device, run_placed
+from gpuforest.engine.placement.costs import estimate_fit
 from gpuforest.estimators.checks import parameters
 from gpuforest.estimators.options import DeviceName
 

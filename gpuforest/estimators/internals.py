@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from gpuforest.engine.arrays import to_host
-from gpuforest.engine.forest import Forest
-from gpuforest.engine.jobs import Recipe
-from gpuforest.engine.placed_reading import PlacedReader
-from gpuforest.engine.pooling import pool_rows
-from gpuforest.engine.reading import in_bag_rows
-from gpuforest.engine.voting import Voting, forest_class
+from gpuforest.engine.growing.jobs import Recipe
+from gpuforest.engine.grown.forest import Forest
+from gpuforest.engine.grown.pooling import pool_rows
+from gpuforest.engine.placement.placed_reader import PlacedReader
+from gpuforest.engine.reading.reader import in_bag_rows
+from gpuforest.engine.reading.voting import Voting, forest_class
 from gpuforest.estimators.bases.estimator import Estimator
 from gpuforest.estimators.bases.forest import BaseForest
 from gpuforest.estimators.curves.curve_inputs import fill_gaps as fill_gaps

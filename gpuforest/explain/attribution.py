@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpuforest.engine.costs import PATHS_EFFORT
-from gpuforest.engine.path_sums import path_contributions
+from gpuforest.engine.placement.costs import PATHS_EFFORT
+from gpuforest.engine.reading.path_sums import path_contributions
 from gpuforest.estimators import HierarchicalForest
 from gpuforest.explain.glossary import documented
 from gpuforest.explain.inputs import check_samples

@@ -9,9 +9,9 @@ from scipy import sparse
 
 from gpuforest.engine.arithmetic import binary_exponent
 from gpuforest.engine.devices import choose_device
-from gpuforest.engine.features import dense_block
-from gpuforest.engine.forest import Forest
-from gpuforest.engine.placed_reading import PlacedReader
+from gpuforest.engine.float_blocks import dense_block
+from gpuforest.engine.grown.forest import Forest
+from gpuforest.engine.placement.placed_reader import PlacedReader
 from gpuforest.estimators.checks import parameters
 from gpuforest.explain.distances import DISTANCES, Correlation, Distance, Euclidean
 from gpuforest.explain.glossary import documented

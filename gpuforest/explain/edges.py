@@ -7,10 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from gpuforest.engine.arithmetic import ratio
-from gpuforest.engine.costs import PATHS_EFFORT
 from gpuforest.engine.devices import choose_device
-from gpuforest.engine.path_sums import Steps, join_steps, steps_of_group, steps_of_rows
-from gpuforest.engine.reading import Reader
+from gpuforest.engine.placement.costs import PATHS_EFFORT
+from gpuforest.engine.reading.path_sums import Steps, join_steps, steps_of_group, steps_of_rows
+from gpuforest.engine.reading.reader import Reader
 from gpuforest.estimators import HierarchicalForest, internals
 from gpuforest.explain.glossary import documented
 from gpuforest.explain.inputs import check_forest, check_samples

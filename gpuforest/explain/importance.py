@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuforest.engine.devices import choose_device
-from gpuforest.engine.shuffling import shuffling_losses
+from gpuforest.engine.reading.permutation_importance import shuffling_losses
 from gpuforest.estimators import JointForest, internals
 from gpuforest.estimators.bases.classification_forest import ClassificationForest
 from gpuforest.estimators.checks import parameters

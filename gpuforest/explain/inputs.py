@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from gpuforest.engine.devices import choose_device
-from gpuforest.engine.features import dense_block
+from gpuforest.engine.float_blocks import dense_block
 from gpuforest.estimators import internals
 from gpuforest.estimators.bases.estimator import Estimator
 from gpuforest.estimators.checks.training_rows import are_training_rows

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from gpuforest.engine.voting import class_support
+from gpuforest.engine.reading.voting import class_support
 from gpuforest.estimators import HierarchicalForest, JointForest, internals
 from gpuforest.estimators.bases.classification_forest import ClassificationForest
 from gpuforest.estimators.checks import parameters

@@ -8,7 +8,7 @@ import numpy as np
 
 from gpuforest.engine.arrays import to_host
 from gpuforest.engine.devices import choose_device
-from gpuforest.engine.placed_reading import PlacedReader
+from gpuforest.engine.placement.placed_reader import PlacedReader
 from gpuforest.estimators import HierarchicalForest, JointForest, internals
 from gpuforest.estimators.classes.response_classes import known_classes
 

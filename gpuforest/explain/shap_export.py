@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuforest.engine.trees import summarize
+from gpuforest.engine.grown.trees import summarize
 from gpuforest.estimators import HierarchicalForest, internals
 from gpuforest.explain.glossary import documented
 from gpuforest.explain.inputs import check_forest

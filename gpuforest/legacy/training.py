@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from gpuforest.engine.voting import most_likely
+from gpuforest.engine.reading.voting import most_likely
 from gpuforest.estimators import JointForest
 from gpuforest.estimators.classes.sample_weights import distance_weights, level_of, simple_weights
 from gpuforest.legacy.config import Config

@@ -7,9 +7,9 @@ import pytest
 from gpuforest.cli import check
 from gpuforest.cli.check import timings
 from gpuforest.cli.check.criteria import comparisons_by_criterion
-from gpuforest.engine import placement
-from gpuforest.engine.device_agreement import compare_devices
 from gpuforest.engine.devices import choose_device, why_no_gpu
+from gpuforest.engine.placement import choosing
+from gpuforest.engine.placement.device_agreement import compare_devices
 
 
 @pytest.fixture
@@ -56,7 +56,7 @@ def test_a_workload_too_large_for_the_gpu_is_no_fault(brief, stand_in):
 
 def test_a_difference_fails_the_check_and_a_later_pass_renews_the_verdict(run, brief, monkeypatch):
     def after_restart():
-        monkeypatch.setattr(placement, "_history", placement._History())
+        monkeypatch.setattr(choosing, "_history", choosing._History())
         return run("info").stdout
 
     kernels = choose_device("cuda").kernels

@@ -23,8 +23,8 @@ from gpuforest import (
     distributed,
 )
 from gpuforest.distributed import forests
-from gpuforest.engine import binning
 from gpuforest.engine.devices import why_no_gpu
+from gpuforest.engine.growing import binning
 from gpuforest.estimators import to_document
 from tests.support.clusters import bytes_received, first_to_claim, stand_in_on
 
@@ -122,7 +122,7 @@ def test_workers_do_no_whitening(client):
 def test_a_gpu_worker_and_a_cpu_worker_grow_one_forest(needs_stand_in, client, one_tree_a_task, monkeypatch, tall):
     def take_any_gpu(dask_worker):
         dask_worker.patches = ExitStack()
-        dask_worker.patches.enter_context(mock.patch("gpuforest.engine.costs._FIT_CALL", 0))
+        dask_worker.patches.enter_context(mock.patch("gpuforest.engine.placement.costs._FIT_CALL", 0))
 
     if tall:
         monkeypatch.setattr(binning, "_TALL_ROWS", 0)

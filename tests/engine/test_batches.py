@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from gpuforest import JointForest, RandomForestClassifier, RandomForestRegressor, fit_together
 from gpuforest.engine.devices import choose_device
-from gpuforest.engine.growing import grow_forests
+from gpuforest.engine.growing.batches import grow_forests
 from tests.support.recipes import assert_same_forest, grow, make_recipe, recipes
 
 

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import sparse
 
-from gpuforest.engine import binning
 from gpuforest.engine.arrays import to_host
-from gpuforest.engine.binning import bin_features
 from gpuforest.engine.devices import choose_device
+from gpuforest.engine.growing import binning
+from gpuforest.engine.growing.binning import bin_features
 from gpuforest.kernels.layout import Table, Values
 from gpuforest.kernels.rules.bins import MISSING
 from tests.support.recipes import COLUMNS, CRITERIA, assert_same_forest, grow, make_recipe

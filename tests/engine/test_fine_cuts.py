@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gpuforest.engine.arrays import to_host
-from gpuforest.engine.binning import bin_features
 from gpuforest.engine.devices import choose_device
+from gpuforest.engine.growing.binning import bin_features
 from tests.support import reference
 from tests.support.audit import audit
 from tests.support.fine_columns import FINE_COLUMNS, fine_recipe

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gpuforest.engine import binning
-from gpuforest.engine.jobs import MAX_ROWS
+from gpuforest.engine.growing import binning
+from gpuforest.engine.growing.jobs import MAX_ROWS
 from tests.support import reference
 from tests.support.audit import audit
 from tests.support.recipes import CRITERIA, grow, make_recipe, recipes

@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpuforest.engine import importance
-from gpuforest.engine.importance import impurity_importances, split_gains
+from gpuforest.engine.grown import importance
+from gpuforest.engine.grown.importance import impurity_importances, split_gains
 from tests.support import reference
 from tests.support.recipes import grow, make_recipe, recipes
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import chi2
 
-from gpuforest.engine.trees import slice_trees
+from gpuforest.engine.grown.trees import slice_trees
 from tests.support import reference
 from tests.support.recipes import grow, make_recipe, recipes
 

@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 from gpuforest import RandomForestRegressor
-from gpuforest.engine import growing
-from gpuforest.engine.binning import bin_features
 from gpuforest.engine.devices import choose_device
-from gpuforest.engine.values import values_on
+from gpuforest.engine.growing import batches
+from gpuforest.engine.growing.binning import bin_features
+from gpuforest.engine.growing.unbinned_values import values_on
 from gpuforest.kernels import cpu
 from gpuforest.kernels.layout import Table
 from tests.support import reference
@@ -103,6 +103,6 @@ def test_codes_past_two_to_the_31_are_found(fast_device, monkeypatch, bag_share)
 
     expected = grow(narrow)
     expected.trees.feature[0] = n_features - 1
-    monkeypatch.setattr(growing, "bin_features", bin_wide_features)
+    monkeypatch.setattr(batches, "bin_features", bin_wide_features)
     assert len(expected.trees.left) == 3
     assert_same_forest(grow(replace(narrow, X=codes.T), fast_device), expected)

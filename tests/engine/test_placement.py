@@ -11,9 +11,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from gpuforest import DeviceError, JointForest, RandomForestRegressor, fit_together
-from gpuforest.engine import costs, placement
 from gpuforest.engine.devices import choose_device, gpu_lock, on_current_gpu
-from gpuforest.engine.first_use_forests import sample_data
+from gpuforest.engine.placement import choosing, costs
+from gpuforest.engine.placement.first_use_forests import sample_data
 from gpuforest.explain import contributions, edge_counts
 from tests.support.recipes import assert_same_forest
 
@@ -45,7 +45,7 @@ def eager(stand_in, monkeypatch):
     """A GPU that "auto" takes for any work."""
     for name in "_FIT_CALL", "_FURTHER_TABLE", "_READ_CALL", "_COPYING":
         monkeypatch.setattr(costs, name, 0)
-    assert placement.why_not_gpu() is None
+    assert choosing.why_not_gpu() is None
     stand_in.reset_counts()
     return stand_in
 
@@ -91,10 +91,10 @@ def test_cuda_takes_the_gpu_however_small_the_work(stand_in):
 
 
 def test_cuda_starts_once_the_time_that_it_would_have_saved_exceeds_its_start(stand_in, monkeypatch):
-    monkeypatch.setattr(placement, "_history", placement._History())
-    monkeypatch.setattr(placement.verdicts, "fault_of", lambda gpu: None)
+    monkeypatch.setattr(choosing, "_history", choosing._History())
+    monkeypatch.setattr(choosing.verdicts, "fault_of", lambda gpu: None)
     medium, small = costs.Estimate(0.4 * costs.CUDA_START, 0), costs.Estimate(0.001, 0.002)
-    chosen = [placement.place("auto", 1, lambda _, work=work: work).name for work in [medium, small] * 4]
+    chosen = [choosing.place("auto", 1, lambda _, work=work: work).name for work in [medium, small] * 4]
     assert chosen == ["cpu", "cpu", "cpu", "cpu", "cuda", "cpu", "cuda", "cpu"]
 
 
@@ -201,7 +201,7 @@ def test_an_error_of_the_last_kernel_still_moves_the_fit(eager, monkeypatch):
     stream = mock.Mock(**{"synchronize.side_effect": CUDARuntimeError(ILLEGAL_ADDRESS)})
     monkeypatch.setattr("cupy.cuda.get_current_stream", lambda: stream)
     assert regressor().fit(X, Y)._forest.is_on_host
-    assert "failed earlier" in placement.why_not_gpu()
+    assert "failed earlier" in choosing.why_not_gpu()
 
 
 def test_cuda_raises_the_gpus_own_error(eager):
@@ -227,7 +227,7 @@ def test_the_callers_errors_are_not_blamed_on_the_gpu(eager):
 
     with pytest.raises(RuntimeError, match="enough"):
         fit_together([regressor()], [X], [Y], progress=stop)
-    assert placement.why_not_gpu() is None
+    assert choosing.why_not_gpu() is None
 
 
 def test_progress_counts_each_tree_once_when_a_fit_moves(eager):
@@ -239,14 +239,14 @@ def test_progress_counts_each_tree_once_when_a_fit_moves(eager):
 
     fit_together([regressor(), JointForest(3, thresholds=[0])], [X, X], [Y, Y], progress=note)
     assert done == [4, 3]
-    assert "failed earlier" in placement.why_not_gpu()
+    assert "failed earlier" in choosing.why_not_gpu()
 
 
 @pytest.fixture
 def pool(cuda, monkeypatch):
     """CuPy's pool, empty, where all idle memory counts as too much."""
     monkeypatch.setattr("gpuforest.kernels.cuda.pool._MOST_IDLE_BYTES", 0)
-    assert placement.why_not_gpu() is None
+    assert choosing.why_not_gpu() is None
     pool = choose_device(cuda).xp.get_default_memory_pool()
     pool.free_all_blocks()
     return pool
@@ -276,7 +276,7 @@ def test_the_host_keeps_its_threads_beside_a_gpu(cuda):
 
 
 def test_threads_take_turns_on_the_gpu(stand_in):
-    assert placement.why_not_gpu() is None
+    assert choosing.why_not_gpu() is None
     locked = []
     stand_in.runner = lambda *launch: locked.append(gpu_lock._is_owned()) or NotImplemented
     with ThreadPoolExecutor(3) as threads:

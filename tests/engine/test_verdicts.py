@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from gpuforest import DeviceError, RandomForestRegressor
-from gpuforest.engine import costs, placement, verdicts
-from gpuforest.engine.device_agreement import compare_devices
 from gpuforest.engine.devices import choose_device
-from gpuforest.engine.first_use_forests import first_use_comparisons, sample_data
+from gpuforest.engine.placement import choosing, costs, verdicts
+from gpuforest.engine.placement.device_agreement import compare_devices
+from gpuforest.engine.placement.first_use_forests import first_use_comparisons, sample_data
 
 X, Y = sample_data(50, 4)
 
@@ -23,7 +23,7 @@ def new_process(stand_in, monkeypatch, tmp_path):
     monkeypatch.setattr(costs, "estimate_growing", lambda *sizes: costs.Estimate(1000, 0))
 
     def restart():
-        monkeypatch.setattr(placement, "_history", placement._History())
+        monkeypatch.setattr(choosing, "_history", choosing._History())
         choose_device("cuda")
         stand_in.reset_counts()
 
@@ -58,15 +58,15 @@ def test_a_sound_gpu_passes_the_whole_check_which_launches_every_kernel(cuda, mo
 
 
 def test_a_pass_is_remembered_for_this_driver_only(new_process, stand_in, monkeypatch):
-    assert placement.why_not_gpu() is None
+    assert choosing.why_not_gpu() is None
     assert stand_in.launches
     new_process()
-    assert placement.why_not_gpu() is None
+    assert choosing.why_not_gpu() is None
     assert not stand_in.launches
 
     monkeypatch.setattr("gpuforest.kernels.cuda.identity.identify_gpu", lambda: {"driver": "newer"})
     new_process()
-    assert placement.why_not_gpu() is None
+    assert choosing.why_not_gpu() is None
     assert stand_in.launches
 
 
@@ -99,10 +99,10 @@ def test_a_faulty_gpu_is_named_once_and_never_used(new_process, stand_in, monkey
 
 def test_lack_of_memory_is_no_verdict(new_process, stand_in):
     room, stand_in.largest_allocation = stand_in.largest_allocation, 100
-    assert "memory" in placement.why_not_gpu()
+    assert "memory" in choosing.why_not_gpu()
     assert fitted("auto")._forest.is_on_host
     stand_in.largest_allocation = room
-    assert placement.why_not_gpu() is None
+    assert choosing.why_not_gpu() is None
 
 
 def test_a_full_disk_is_not_remembered_as_a_fault(new_process, monkeypatch):
@@ -111,22 +111,22 @@ def test_a_full_disk_is_not_remembered_as_a_fault(new_process, monkeypatch):
 
     with monkeypatch.context() as patch:
         spoil(patch, "grow", fail)
-        assert "No space" in placement.why_not_gpu()
+        assert "No space" in choosing.why_not_gpu()
     new_process()
-    assert placement.why_not_gpu() is None
+    assert choosing.why_not_gpu() is None
 
 
 def test_a_folder_that_cannot_be_written_is_no_error(new_process, tmp_path):
     (tmp_path / "cache").touch()
-    assert placement.why_not_gpu() is None
+    assert choosing.why_not_gpu() is None
 
 
 @pytest.mark.parametrize("content", ["", "[]", "{}"])
 def test_a_damaged_verdict_is_replaced(new_process, stand_in, tmp_path, content):
-    placement.why_not_gpu()
+    choosing.why_not_gpu()
     (path,) = (tmp_path / "cache").iterdir()
     path.write_text(content)
     new_process()
-    assert placement.why_not_gpu() is None
+    assert choosing.why_not_gpu() is None
     assert stand_in.launches
     assert path.read_text() != content

@@ -6,7 +6,7 @@ from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
 from gpuforest import JointForest, RandomForestClassifier
-from gpuforest.engine.jobs import MAX_FEATURES, MAX_ROWS, MAX_TARGETS
+from gpuforest.engine.growing.jobs import MAX_FEATURES, MAX_ROWS, MAX_TARGETS
 from tests.estimators.helpers import (
     answers,
     assert_same_answers,

@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.stats import norm
 
 from gpuforest import JointForest, RandomForestRegressor
-from gpuforest.engine import jackknife
+from gpuforest.engine.reading import jackknife
 from tests.estimators.helpers import data_for, make, response_kinds
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*in every tree")

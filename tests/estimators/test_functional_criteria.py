@@ -8,7 +8,7 @@ from scipy.special import expit, rel_entr
 from sklearn.covariance import ledoit_wolf
 
 from gpuforest import FunctionalForest
-from gpuforest.engine.importance import split_gains
+from gpuforest.engine.grown.importance import split_gains
 from tests.support import reference
 from tests.support.recipes import assert_same_forest
 

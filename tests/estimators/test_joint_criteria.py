@@ -7,7 +7,7 @@ from scipy.stats import entropy
 from sklearn.covariance import ledoit_wolf
 
 from gpuforest import JointForest
-from gpuforest.engine.whitening import whiten
+from gpuforest.engine.grown.whitening import whiten
 from tests.estimators.helpers import answers, assert_same_answers, make
 
 

@@ -10,7 +10,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import gpuforest
 from gpuforest import RandomForestQuantileRegressor
-from gpuforest.engine import leaf_samples
+from gpuforest.engine.reading import leaf_samples
 from tests.estimators.helpers import data_for, make
 from tests.support.tools import import_tool
 

@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gpuforest import JointForest, RandomForestClassifier, RandomForestRegressor
-from gpuforest.engine.forest import Forest
-from gpuforest.engine.importance import split_gains
+from gpuforest.engine.grown.forest import Forest
+from gpuforest.engine.grown.importance import split_gains
 from gpuforest.estimators.classes.sample_weights import distance_weights, level_of, simple_weights
 from gpuforest.kernels.layout import Trees
 from tests.estimators.helpers import column, one_tree

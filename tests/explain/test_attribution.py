@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.exceptions import NotFittedError
 
 from gpuforest import RandomForestClassifier, RandomForestRegressor
-from gpuforest.engine import path_sums
+from gpuforest.engine.reading import path_sums
 from gpuforest.explain import contributions
 from tests.explain.reference import path
 

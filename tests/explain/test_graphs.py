@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from gpuforest import RandomForestRegressor
-from gpuforest.engine import path_sums
+from gpuforest.engine.reading import path_sums
 from gpuforest.explain import difference_graph, edge_counts, forest_graph, prune, sample_graphs
 from tests.explain import reference
 

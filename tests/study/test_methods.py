@@ -8,7 +8,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.svm import LinearSVC
 
 from gpuforest import presets
-from gpuforest.engine.scheduling import BatchLimits
+from gpuforest.engine.placement.scheduling import BatchLimits
 from gpuforest.io import DoseResponses
 from gpuforest.pharma.mrmr import select_mrmr
 from gpuforest.study import Panel, evaluate
@@ -131,7 +131,7 @@ def test_a_forest_on_all_genes_reads_them_in_mrmrs_order(fit, features, response
 
 def test_batches_and_threads_change_nothing(run, features, responses, monkeypatch):
     together = run(features, responses, tune=True, trees=5, n_jobs=1)
-    monkeypatch.setattr("gpuforest.engine.scheduling._LIMITS", {"cpu": BatchLimits(1, 1)})
+    monkeypatch.setattr("gpuforest.engine.placement.scheduling._LIMITS", {"cpu": BatchLimits(1, 1)})
     apart = run(features, responses, tune=True, trees=5, n_jobs=3)
     assert len(apart.tuning) == 4 * 5
     for name in "predictions", "tuning", "genes":

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from gpuforest.engine.archive import read_archive
-from gpuforest.engine.trees import bag_draws
+from gpuforest.engine.grown.trees import bag_draws
 from gpuforest.estimators import internals
 from gpuforest.study import Panel, evaluate, explain_prediction, prioritize, recalibrate
 from gpuforest.study.methods import NAMES

@@ -22,8 +22,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuforest.engine.binning import bin_features
 from gpuforest.engine.devices import choose_device
+from gpuforest.engine.growing.binning import bin_features
 from gpuforest.kernels.rules.bins import MISSING
 from tests.support import reference
 

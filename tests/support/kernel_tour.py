@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuforest.engine.devices import choose_device
-from gpuforest.engine.reading import Reader
-from gpuforest.engine.voting import Voting
+from gpuforest.engine.reading.reader import Reader
+from gpuforest.engine.reading.voting import Voting
 from tests.support import stand_in
 from tests.support.readings import read_all, read_paths
 from tests.support.recipes import grow, make_recipe

@@ -4,8 +4,8 @@ import numpy as np
 from hypothesis import strategies as st
 
 from gpuforest.engine.arrays import to_host
-from gpuforest.engine.path_sums import path_contributions, steps_of_group, steps_of_rows
-from gpuforest.engine.voting import Voting
+from gpuforest.engine.reading.path_sums import path_contributions, steps_of_group, steps_of_rows
+from gpuforest.engine.reading.voting import Voting
 from tests.support.recipes import assert_same_bits
 
 LEVELS = np.array([0.5, 0, 1, 0.2, 0.9, 0.5])

@@ -3,10 +3,10 @@
 import numpy as np
 from hypothesis import strategies as st
 
-from gpuforest.engine.criteria import Criterion, Term
 from gpuforest.engine.devices import choose_device
-from gpuforest.engine.growing import grow_forests
-from gpuforest.engine.jobs import Recipe
+from gpuforest.engine.growing.batches import grow_forests
+from gpuforest.engine.growing.jobs import Recipe
+from gpuforest.engine.grown.criteria import Criterion, Term
 from gpuforest.kernels.layout import Limits, Trees
 
 CRITERIA = (

@@ -13,10 +13,10 @@ from gpuforest.cli.check.criteria import comparisons_by_criterion
 from gpuforest.cli.check.timings import Timing, time_workloads
 from gpuforest.cli.terminal import say, show_table
 from gpuforest.engine.atomic import atomic_write
-from gpuforest.engine.device_agreement import Comparison, Finding, compare_devices
 from gpuforest.engine.devices import INSTALL_ADVICE, Device, DeviceError, choose_device, why_no_gpu
-from gpuforest.engine.first_use_forests import first_use_comparisons
-from gpuforest.engine.placement import renew_verdict
+from gpuforest.engine.placement.choosing import renew_verdict
+from gpuforest.engine.placement.device_agreement import Comparison, Finding, compare_devices
+from gpuforest.engine.placement.first_use_forests import first_use_comparisons
 
 
 def check_gpu(versions: dict[str, str], n_jobs: int | None, out: Path | None) -> None:

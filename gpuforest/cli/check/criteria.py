@@ -6,12 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from gpuforest.engine.device_agreement import Comparison, growing_comparison, reading_comparison, reading_comparisons
 from gpuforest.engine.devices import choose_device
-from gpuforest.engine.first_use_forests import sample_data
-from gpuforest.engine.growing import grow_forests
-from gpuforest.engine.jackknife import jackknife
-from gpuforest.engine.reading import Reader, in_bag_rows
+from gpuforest.engine.growing.batches import grow_forests
+from gpuforest.engine.placement.device_agreement import (
+    Comparison,
+    growing_comparison,
+    reading_comparison,
+    reading_comparisons,
+)
+from gpuforest.engine.placement.first_use_forests import sample_data
+from gpuforest.engine.reading.jackknife import jackknife
+from gpuforest.engine.reading.reader import Reader, in_bag_rows
 from gpuforest.estimators import FunctionalForest, JointForest, RandomForestClassifier, RandomForestRegressor, internals
 from gpuforest.estimators.bases.forest import BaseForest
 from gpuforest.estimators.curves.curve_costs import DIVERGENCES, IMPURITY_OF

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuforest.engine.costs import estimate_fit
 from gpuforest.engine.devices import describe_error, is_gpu_error, is_out_of_memory
+from gpuforest.engine.placement.costs import estimate_fit
 from gpuforest.estimators import RandomForestRegressor, internals
 
 

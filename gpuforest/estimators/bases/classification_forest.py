@@ -6,10 +6,10 @@ import numpy as np
 from sklearn.metrics import accuracy_score
 
 from gpuforest.engine.arrays import like, to_host
-from gpuforest.engine.criteria import Criterion, Impurity, Term
-from gpuforest.engine.jobs import Recipe
-from gpuforest.engine.placed_reading import PlacedReader
-from gpuforest.engine.voting import most_likely
+from gpuforest.engine.growing.jobs import Recipe
+from gpuforest.engine.grown.criteria import Criterion, Impurity, Term
+from gpuforest.engine.placement.placed_reader import PlacedReader
+from gpuforest.engine.reading.voting import most_likely
 from gpuforest.estimators.bases.drop_in import DropInForest
 from gpuforest.estimators.checks import parameters
 from gpuforest.estimators.checks.inputs import check_features, check_weights, in_safe_units

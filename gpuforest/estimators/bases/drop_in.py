@@ -10,10 +10,10 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from gpuforest.engine.archive import Document
-from gpuforest.engine.criteria import Criterion
-from gpuforest.engine.forest import Forest
-from gpuforest.engine.jobs import MAX_ROWS, Recipe
-from gpuforest.engine.trees import join_trees, slice_trees
+from gpuforest.engine.growing.jobs import MAX_ROWS, Recipe
+from gpuforest.engine.grown.criteria import Criterion
+from gpuforest.engine.grown.forest import Forest
+from gpuforest.engine.grown.trees import join_trees, slice_trees
 from gpuforest.estimators.bases.drop_in_tree import TREE_PARAMETERS, DropInTree
 from gpuforest.estimators.bases.forest import BaseForest
 from gpuforest.estimators.checks import parameters

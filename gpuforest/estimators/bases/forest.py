@@ -12,16 +12,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from gpuforest.engine.archive import Document
 from gpuforest.engine.arrays import like, to_host
-from gpuforest.engine.criteria import Criterion
 from gpuforest.engine.devices import choose_device
-from gpuforest.engine.forest import Forest
-from gpuforest.engine.importance import frequency_importances, impurity_importances
-from gpuforest.engine.jobs import Recipe
-from gpuforest.engine.paths import path_matrix
-from gpuforest.engine.placed_reading import PlacedReader
-from gpuforest.engine.reading import Reader, in_bag_rows
-from gpuforest.engine.trees import node_of_leaf, require
-from gpuforest.engine.voting import Voting
+from gpuforest.engine.growing.jobs import Recipe
+from gpuforest.engine.grown.criteria import Criterion
+from gpuforest.engine.grown.forest import Forest
+from gpuforest.engine.grown.importance import frequency_importances, impurity_importances
+from gpuforest.engine.grown.trees import node_of_leaf, require
+from gpuforest.engine.placement.placed_reader import PlacedReader
+from gpuforest.engine.reading.decision_paths import path_matrix
+from gpuforest.engine.reading.reader import Reader, in_bag_rows
+from gpuforest.engine.reading.voting import Voting
 from gpuforest.estimators.bases.estimator import Estimator
 from gpuforest.estimators.bases.tree_view import TreeView
 from gpuforest.estimators.checks import parameters

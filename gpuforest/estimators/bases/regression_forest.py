@@ -4,8 +4,8 @@ from typing import Any, get_args
 
 import numpy as np
 
-from gpuforest.engine.criteria import Criterion, Impurity, Term
-from gpuforest.engine.jobs import Recipe
+from gpuforest.engine.growing.jobs import Recipe
+from gpuforest.engine.grown.criteria import Criterion, Impurity, Term
 from gpuforest.estimators.bases.drop_in import DropInForest
 from gpuforest.estimators.bases.response_forest import ResponseForest
 from gpuforest.estimators.checks import parameters

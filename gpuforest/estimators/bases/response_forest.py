@@ -10,7 +10,7 @@ from sklearn.utils import check_array
 
 from gpuforest.engine.arithmetic import binary_exponent
 from gpuforest.engine.arrays import like, to_host
-from gpuforest.engine.placed_reading import PlacedReader
+from gpuforest.engine.placement.placed_reader import PlacedReader
 from gpuforest.estimators.bases.forest import BaseForest
 from gpuforest.estimators.checks import parameters
 from gpuforest.estimators.checks.inputs import check_weights, in_safe_units

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.base import is_classifier
 from sklearn.exceptions import NotFittedError
 
-from gpuforest.engine.trees import depth_of, slice_trees
+from gpuforest.engine.grown.trees import depth_of, slice_trees
 from gpuforest.estimators.options import Floats
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from gpuforest.engine.arrays import like, to_host
-from gpuforest.engine.jobs import Recipe
-from gpuforest.engine.placed_reading import PlacedReader
-from gpuforest.engine.voting import Voting, forest_class
+from gpuforest.engine.growing.jobs import Recipe
+from gpuforest.engine.placement.placed_reader import PlacedReader
+from gpuforest.engine.reading.voting import Voting, forest_class
 from gpuforest.estimators.bases.response_forest import ResponseForest
 from gpuforest.estimators.bases.tree_view import ClassTreeView
 from gpuforest.estimators.checks import parameters

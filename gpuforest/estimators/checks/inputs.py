@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_array, validate_data
 
 from gpuforest.engine.arithmetic import binary_exponent
 from gpuforest.engine.arrays import is_on_gpu, to_host
+from gpuforest.engine.growing.jobs import MAX_FEATURES, MAX_RESPONSE, MAX_ROWS, MAX_TARGETS
 from gpuforest.engine.infinities import has_infinity
-from gpuforest.engine.jobs import MAX_FEATURES, MAX_RESPONSE, MAX_ROWS, MAX_TARGETS
 
 # Types that are read a block at a time, without a copy of the whole. Any other becomes the first.
 _EXACT = [np.dtype(code) for code in ("f8", "f4", "f2", "i8", "i4", "i2", "i1", "u8", "u4", "u2", "u1", "?")]

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils.multiclass import check_classification_targets
 
 from gpuforest.engine.arithmetic import ratio
-from gpuforest.engine.jobs import MAX_TARGETS
+from gpuforest.engine.growing.jobs import MAX_TARGETS
 from gpuforest.estimators.checks.inputs import check_limit, check_outputs
 from gpuforest.estimators.checks.parameters import number, refuse
 

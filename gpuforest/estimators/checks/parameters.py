@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from gpuforest.engine.arrays import to_host
-from gpuforest.engine.jobs import MAX_ROWS
+from gpuforest.engine.growing.jobs import MAX_ROWS
 from gpuforest.estimators.options import DeviceName
 from gpuforest.kernels.layout import Limits
 

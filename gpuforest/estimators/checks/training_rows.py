@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from gpuforest.engine.devices import choose_device
-from gpuforest.engine.forest import Forest
-from gpuforest.engine.reading import Reader
-from gpuforest.engine.trees import slice_trees
+from gpuforest.engine.grown.forest import Forest
+from gpuforest.engine.grown.trees import slice_trees
+from gpuforest.engine.reading.reader import Reader
 
 _CHECKED_TREES = 4
 _MOST_STRAYS = 0.05  # a copy of the table in fewer digits may move a row or two

@@ -9,8 +9,8 @@ from scipy.special import ndtr, roots_legendre
 from sklearn.decomposition import PCA
 
 from gpuforest.engine.arithmetic import binary_exponent
-from gpuforest.engine.criteria import Impurity
-from gpuforest.engine.jobs import MAX_TARGETS
+from gpuforest.engine.growing.jobs import MAX_TARGETS
+from gpuforest.engine.grown.criteria import Impurity
 from gpuforest.estimators.checks import parameters
 from gpuforest.estimators.checks.inputs import check_limit
 from gpuforest.estimators.curves.dose_axis import DoseAxis, multiply_row_by_row

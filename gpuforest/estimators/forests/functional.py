@@ -10,9 +10,9 @@ from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from gpuforest.engine.arrays import like, to_host
-from gpuforest.engine.criteria import Criterion, Term
-from gpuforest.engine.jobs import MAX_TARGETS, Recipe
-from gpuforest.engine.placed_reading import PlacedReader
+from gpuforest.engine.growing.jobs import MAX_TARGETS, Recipe
+from gpuforest.engine.grown.criteria import Criterion, Term
+from gpuforest.engine.placement.placed_reader import PlacedReader
 from gpuforest.estimators.bases.response_forest import ResponseForest, r_squared
 from gpuforest.estimators.checks import parameters
 from gpuforest.estimators.checks.inputs import (

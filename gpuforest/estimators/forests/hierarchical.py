@@ -8,7 +8,7 @@ import numpy as np
 
 from gpuforest.engine.archive import Document
 from gpuforest.engine.arrays import like, to_host
-from gpuforest.engine.trees import require
+from gpuforest.engine.grown.trees import require
 from gpuforest.estimators.bases.classification_forest import CLASS_WEIGHTS
 from gpuforest.estimators.bases.estimator import Estimator
 from gpuforest.estimators.bases.response_forest import RSquaredMixin

@@ -4,8 +4,8 @@ from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
-from gpuforest.engine.criteria import Criterion, Term
-from gpuforest.engine.jobs import MAX_ROWS, MAX_TARGETS, Recipe
+from gpuforest.engine.growing.jobs import MAX_ROWS, MAX_TARGETS, Recipe
+from gpuforest.engine.grown.criteria import Criterion, Term
 from gpuforest.estimators.bases.voting_forest import VotingForest
 from gpuforest.estimators.checks import parameters
 from gpuforest.estimators.checks.inputs import check_features, check_limit, check_responses, row_weights

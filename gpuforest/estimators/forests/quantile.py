@@ -13,11 +13,11 @@ from sklearn.base import RegressorMixin
 from sklearn.ensemble._forest import ForestRegressor
 
 from gpuforest.docstrings import Glossary
-from gpuforest.engine import leaf_samples
 from gpuforest.engine.arrays import like, to_host
-from gpuforest.engine.jobs import Recipe
-from gpuforest.engine.leaf_samples import LeafSamples, Statistic
-from gpuforest.engine.reading import in_bag_rows
+from gpuforest.engine.growing.jobs import Recipe
+from gpuforest.engine.reading import leaf_samples
+from gpuforest.engine.reading.leaf_samples import LeafSamples, Statistic
+from gpuforest.engine.reading.reader import in_bag_rows
 from gpuforest.estimators.bases.regression_forest import RegressionForest
 from gpuforest.estimators.bases.response_forest import r_squared
 from gpuforest.estimators.checks import parameters

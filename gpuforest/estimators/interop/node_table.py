@@ -7,9 +7,9 @@ from scipy.special import entr
 from sklearn.tree._tree import NODE_DTYPE, TREE_LEAF, TREE_UNDEFINED
 from sklearn.tree._tree import Tree as NodeTable
 
-from gpuforest.engine.forest import Forest
-from gpuforest.engine.importance import poisson_deviance
-from gpuforest.engine.trees import depth_of, summarize
+from gpuforest.engine.grown.forest import Forest
+from gpuforest.engine.grown.importance import poisson_deviance
+from gpuforest.engine.grown.trees import depth_of, summarize
 from gpuforest.estimators.interop.thresholds import Cuts, float32_thresholds
 from gpuforest.kernels.layout import Trees
 from gpuforest.kernels.rules.scores import POISSON

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuforest.engine.devices import choose_device
-from gpuforest.engine.features import rows_to_route
-from gpuforest.engine.trees import parent_of_node
+from gpuforest.engine.float_blocks import rows_to_route
+from gpuforest.engine.grown.trees import parent_of_node
 from gpuforest.kernels.layout import Trees
 
 _LOW_BITS = np.uint64(2**16 - 1)

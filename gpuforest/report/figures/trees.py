@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from sklearn.utils.validation import check_is_fitted
 
-from gpuforest.engine.trees import slice_trees
+from gpuforest.engine.grown.trees import slice_trees
 from gpuforest.estimators import JointForest, internals
 from gpuforest.report.figures.glossary import documented
 from gpuforest.report.figures.style import GREY, add_legend, axes, literal, looks

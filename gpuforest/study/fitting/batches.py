@@ -11,7 +11,13 @@ from typing import Any, TypeVar
 from threadpoolctl import threadpool_limits
 
 from gpuforest import distributed
-from gpuforest.engine.scheduling import BatchLimits, batch_limits, host_threads, map_in_pairs, release_free_memory
+from gpuforest.engine.placement.scheduling import (
+    BatchLimits,
+    batch_limits,
+    host_threads,
+    map_in_pairs,
+    release_free_memory,
+)
 from gpuforest.study.data.progress import Progress
 from gpuforest.study.data.screen import Screen
 from gpuforest.study.fitting.tasks import Task

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from gpuforest.engine.scheduling import map_on_host
+from gpuforest.engine.placement.scheduling import map_on_host
 from gpuforest.study.data.distribution import Distribution
 from gpuforest.study.data.features import Features
 from gpuforest.study.data.samples import tissues_of

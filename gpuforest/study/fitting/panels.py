@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from gpuforest.engine.placement import require_device
-from gpuforest.engine.scheduling import host_threads
+from gpuforest.engine.placement.choosing import require_device
+from gpuforest.engine.placement.scheduling import host_threads
 from gpuforest.measures import MeasureName
 from gpuforest.study.data.duplicates import Profiles, with_duplicates
 from gpuforest.study.data.progress import Progress, no_progress

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gpuforest.conformal import minimum_calibration_size
-from gpuforest.engine.scheduling import Workload
+from gpuforest.engine.placement.scheduling import Workload
 from gpuforest.io import response_warnings
 from gpuforest.io.frames import source_of
 from gpuforest.study.data.limits import Limits

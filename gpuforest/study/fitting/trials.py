@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from gpuforest.engine.scheduling import host_threads, map_on_host
+from gpuforest.engine.placement.scheduling import host_threads, map_on_host
 from gpuforest.estimators import fit_together
 from gpuforest.estimators.bases.forest import BaseForest
 from gpuforest.study.fitting.batches import Context

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from gpuforest.engine.devices import Device
-from gpuforest.engine.growing import grow_forests
+from gpuforest.engine.growing.batches import grow_forests
 from gpuforest.kernels import cpu
 from gpuforest.kernels.cpu.growing import subtrees
 from tests.support.recipes import assert_same_forest, grow, make_recipe

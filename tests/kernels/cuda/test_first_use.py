@@ -1,8 +1,8 @@
 """Code that a GPU's first check does not run could give wrong results unnoticed."""
 
-from gpuforest.engine.device_agreement import compare_devices
 from gpuforest.engine.devices import choose_device
-from gpuforest.engine.first_use_forests import first_use_comparisons
+from gpuforest.engine.placement.device_agreement import compare_devices
+from gpuforest.engine.placement.first_use_forests import first_use_comparisons
 from tests.support.stand_in.branches import branches_not_taken, forget_branches
 
 PARTLY_RUN = {"_pack_nodes"}  # a node that does not fit its fields needs over 65,535 features or nodes

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from gpuforest.engine import growing
 from gpuforest.engine.devices import choose_device
-from gpuforest.engine.growing import grow_forests
+from gpuforest.engine.growing import batches
+from gpuforest.engine.growing.batches import grow_forests
 from tests.support.recipes import CRITERIA, assert_same_forest, grow, make_recipe, recipes
 
 
@@ -32,11 +32,10 @@ WHO_SPLITS = {
 @pytest.fixture(params=WHO_SPLITS)
 def every_kernel(request, cuda, monkeypatch):
     """Each way to split a node gets nodes of every size."""
-    from gpuforest.kernels.cuda import growing
     from gpuforest.kernels.cuda.growing import huge_nodes
 
     if sizes := WHO_SPLITS[request.param]:
-        monkeypatch.setattr(growing, "SIZE_LIMITS", sizes[0])
+        monkeypatch.setattr(batches, "SIZE_LIMITS", sizes[0])
         monkeypatch.setattr(huge_nodes, "CHUNK", sizes[1])
 
 
@@ -62,7 +61,7 @@ def test_trees_cut_back_to_their_best_leaves_are_those_grown_best_first(cuda, re
 
 @pytest.mark.parametrize("shares", [(0,), (1.5, 1, 0), (1000, 0)])
 def test_the_floor_does_not_change_those_trees(cuda, shares, monkeypatch):
-    monkeypatch.setattr("gpuforest.engine.best_first._FLOOR_SHARES", shares)
+    monkeypatch.setattr("gpuforest.engine.growing.best_first._FLOOR_SHARES", shares)
     assert_same_as_cpu(*(make_recipe(100, n_trees=6, max_features=1, max_leaves=most) for most in (5, 0, 9)))
 
 
@@ -115,11 +114,11 @@ def test_leaves_of_negative_zeros_have_the_same_sign(cuda):
 
 
 def test_tables_laid_out_by_row_give_the_same(every_kernel, monkeypatch):
-    def with_rows(X, rows, max_bins, device, bin_features=growing.bin_features):
+    def with_rows(X, rows, max_bins, device, bin_features=batches.bin_features):
         table = bin_features(X, rows, max_bins, device)
         return table._replace(codes_by_row=device.xp.ascontiguousarray(table.codes.T))
 
-    monkeypatch.setattr(growing, "bin_features", with_rows)
+    monkeypatch.setattr(batches, "bin_features", with_rows)
     assert_same_as_cpu(make_recipe(700, 7, n_trees=1, min_leaf=9), make_recipe(100, 2, seed=1, n_trees=1))
 
 

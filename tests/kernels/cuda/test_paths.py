@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gpuforest.engine.devices import choose_device
-from gpuforest.engine.reading import Reader
-from gpuforest.engine.voting import Voting
+from gpuforest.engine.reading.reader import Reader
+from gpuforest.engine.reading.voting import Voting
 from tests.support.readings import VOTINGS, assert_same_readings, probes, read_paths
 from tests.support.recipes import grow, make_recipe, recipes
 

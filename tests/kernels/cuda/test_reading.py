@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from gpuforest.engine.arrays import to_host
 from gpuforest.engine.devices import choose_device
-from gpuforest.engine.reading import Reader, in_bag_rows
-from gpuforest.engine.voting import Voting
+from gpuforest.engine.reading.reader import Reader, in_bag_rows
+from gpuforest.engine.reading.voting import Voting
 from tests.support.readings import VOTINGS, assert_same_readings, probes, read_all
 from tests.support.recipes import assert_same_bits, grow, make_recipe, recipes
 

@@ -5,7 +5,7 @@ import pytest
 from numba import njit
 from scipy.stats import chi2
 
-from gpuforest.engine.jobs import MAX_FEATURES
+from gpuforest.engine.growing.jobs import MAX_FEATURES
 from gpuforest.kernels.rules import draws
 
 

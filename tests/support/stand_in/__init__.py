@@ -95,9 +95,10 @@ def switched_on():
 
 
 def _switch(on):
-    from gpuforest.engine import devices, placement
+    from gpuforest.engine import devices
+    from gpuforest.engine.placement import choosing
 
     _card.is_on = on
     devices._probe.cache_clear()
     # The check on first use is slow here, and has tests of its own.
-    placement._history = placement._History(faults={0: None} if on else {})
+    choosing._history = choosing._History(faults={0: None} if on else {})

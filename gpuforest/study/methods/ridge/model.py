@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from gpuforest.engine.trees import require
+from gpuforest.engine.grown.trees import require
 from gpuforest.study.data.features import Features
 from gpuforest.study.data.gene_scale import GeneScale
 

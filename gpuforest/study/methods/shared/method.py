@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import ParameterGrid
 
-from gpuforest.engine.scheduling import map_on_host
+from gpuforest.engine.placement.scheduling import map_on_host
 from gpuforest.pharma.mrmr import select_mrmr
 from gpuforest.study.data.screen import Screen
 from gpuforest.study.data.settings import Settings

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from gpuforest.engine.scheduling import host_threads, map_on_host
+from gpuforest.engine.placement.scheduling import host_threads, map_on_host
 from gpuforest.study.model.drug.drug_model import DrugModel
 
 Result = TypeVar("Result")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from gpuforest.engine.archive import Document, ModelFileError, load_archive, write_archives
-from gpuforest.engine.trees import require
+from gpuforest.engine.grown.trees import require
 from gpuforest.study.model.drug.drug_model import DrugModel
 from gpuforest.study.model.drug.records import PanelRecords
 from gpuforest.study.model.files.documents import decode, encode, field_of

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import erfcx
 from threadpoolctl import threadpool_limits
 
-from gpuforest.engine.trees import require
+from gpuforest.engine.grown.trees import require
 
 _MOST_FACTORS, _SAMPLES_PER_FACTOR, _MOST_SAMPLES = 40, 10, 2000
 _FITTING_ROUNDS, _WEIGHING_ROUNDS = 5, 4

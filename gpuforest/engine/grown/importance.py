@@ -4,10 +4,10 @@ import numpy as np
 from scipy import sparse
 from scipy.special import rel_entr, xlog1py
 
-from gpuforest.engine.criteria import ChannelMap
-from gpuforest.engine.forest import Forest
-from gpuforest.engine.trees import bag_draws, slice_trees, summarize, tree_of_node
-from gpuforest.engine.whitening import whiten
+from gpuforest.engine.grown.criteria import ChannelMap
+from gpuforest.engine.grown.forest import Forest
+from gpuforest.engine.grown.trees import bag_draws, slice_trees, summarize, tree_of_node
+from gpuforest.engine.grown.whitening import whiten
 from gpuforest.kernels.cpu.reading.nodes import count_candidates
 from gpuforest.kernels.layout import Trees
 from gpuforest.kernels.rules.scores import GAUSSIAN, HELLINGER, LEAST_VARIANCE, POISSON

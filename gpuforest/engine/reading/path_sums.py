@@ -8,9 +8,9 @@ import numpy as np
 
 from gpuforest.engine.arrays import to_host
 from gpuforest.engine.devices import choose_device
-from gpuforest.engine.forest import Forest
-from gpuforest.engine.reading import Block, Reader
-from gpuforest.engine.trees import node_of_leaf, parent_of_node, summarize
+from gpuforest.engine.grown.forest import Forest
+from gpuforest.engine.grown.trees import node_of_leaf, parent_of_node, summarize
+from gpuforest.engine.reading.reader import Block, Reader
 from gpuforest.kernels.layout import Array
 
 Result = TypeVar("Result")

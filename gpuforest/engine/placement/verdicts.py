@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from gpuforest.engine.atomic import atomic_write
-from gpuforest.engine.device_agreement import Finding, compare_devices
 from gpuforest.engine.devices import Device
-from gpuforest.engine.first_use_forests import first_use_comparisons
+from gpuforest.engine.placement.device_agreement import Finding, compare_devices
+from gpuforest.engine.placement.first_use_forests import first_use_comparisons
 from gpuforest.kernels.digest import KERNELS, digest_sources
 
 
@@ -43,6 +43,6 @@ def _verdict_file() -> Path:
     from gpuforest.kernels.cuda import cache_folder
     from gpuforest.kernels.cuda.identity import identify_gpu
 
-    identity = identify_gpu(), digest_sources(Path(__file__).parent, KERNELS)
+    identity = identify_gpu(), digest_sources(Path(__file__).parents[1], KERNELS)
     digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:24]
     return cache_folder() / f"verdict-{digest}.json"

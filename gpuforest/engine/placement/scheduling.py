@@ -6,9 +6,9 @@ from contextlib import suppress
 from math import isqrt
 from typing import NamedTuple, TypeVar
 
-from gpuforest.engine import costs
 from gpuforest.engine.devices import choose_device, on_current_gpu
-from gpuforest.engine.placement import place
+from gpuforest.engine.placement import costs
+from gpuforest.engine.placement.choosing import place
 from gpuforest.kernels.cpu.threads import map_in_background, map_on_threads
 from gpuforest.kernels.layout import Limits
 

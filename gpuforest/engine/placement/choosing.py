@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from gpuforest.engine import costs, verdicts
-from gpuforest.engine.device_agreement import Finding
 from gpuforest.engine.devices import (
     GPU_IS_FULL,
     Device,
@@ -20,7 +18,9 @@ from gpuforest.engine.devices import (
     is_out_of_memory,
     why_no_gpu,
 )
-from gpuforest.engine.forest import move_forests_to_host
+from gpuforest.engine.grown.forest import move_forests_to_host
+from gpuforest.engine.placement import costs, verdicts
+from gpuforest.engine.placement.device_agreement import Finding
 
 Result = TypeVar("Result")
 

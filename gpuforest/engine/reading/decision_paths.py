@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from gpuforest.engine.trees import node_of_leaf, parent_of_node
+from gpuforest.engine.grown.trees import node_of_leaf, parent_of_node
 from gpuforest.kernels.layout import Trees
 
 _PATHS_AT_ONCE = 2**13  # they stay in the cache

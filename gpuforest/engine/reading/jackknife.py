@@ -10,8 +10,8 @@ import numpy as np
 
 from gpuforest.engine.arithmetic import binary_exponent
 from gpuforest.engine.arrays import to_host
-from gpuforest.engine.reading import Reader, in_bag_rows
-from gpuforest.engine.voting import Voting, class_support, forest_class, weigh_trees
+from gpuforest.engine.reading.reader import Reader, in_bag_rows
+from gpuforest.engine.reading.voting import Voting, class_support, forest_class, weigh_trees
 from gpuforest.kernels.layout import Array
 
 _BLOCK_CELLS = {"cpu": 2**20, "cuda": 2**24}

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpuforest.engine.devices import Device
-from gpuforest.engine.forest import Forest
+from gpuforest.engine.grown.forest import Forest
 from gpuforest.kernels.cpu.reading.permuting import add_shuffling_losses
 
 

@@ -13,8 +13,8 @@ from scipy import sparse
 from gpuforest.engine.arithmetic import ratio
 from gpuforest.engine.arrays import to_host
 from gpuforest.engine.devices import choose_device
-from gpuforest.engine.forest import Forest
-from gpuforest.engine.reading import Block, Reader
+from gpuforest.engine.grown.forest import Forest
+from gpuforest.engine.reading.reader import Block, Reader
 from gpuforest.kernels.layout import Array, Trees
 from gpuforest.kernels.rules.draws import mix
 

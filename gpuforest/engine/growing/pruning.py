@@ -7,12 +7,12 @@ from itertools import islice
 import numpy as np
 
 from gpuforest.engine.arrays import to_host
-from gpuforest.engine.criteria import ChannelMap
 from gpuforest.engine.devices import Device
-from gpuforest.engine.growing import Grower, GrownParts, Part
-from gpuforest.engine.importance import split_gains
-from gpuforest.engine.jobs import Recipe
-from gpuforest.engine.trees import slice_trees, tree_of_node
+from gpuforest.engine.growing.batches import Grower, GrownParts, Part
+from gpuforest.engine.growing.jobs import Recipe
+from gpuforest.engine.grown.criteria import ChannelMap
+from gpuforest.engine.grown.importance import split_gains
+from gpuforest.engine.grown.trees import slice_trees, tree_of_node
 from gpuforest.kernels.cpu.pruning.choosing import drop_unprofitable
 from gpuforest.kernels.cpu.pruning.rebuilding import rebuild
 from gpuforest.kernels.cpu.threads import map_on_threads

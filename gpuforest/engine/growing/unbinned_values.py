@@ -7,7 +7,7 @@ from scipy import sparse
 
 from gpuforest.engine.arrays import is_on_gpu, to_host
 from gpuforest.engine.devices import Device, choose_device
-from gpuforest.engine.features import dense_block
+from gpuforest.engine.float_blocks import dense_block
 from gpuforest.kernels.layout import Array, Table, Values
 
 _BLOCK_CELLS = 2**20

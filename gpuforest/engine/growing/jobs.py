@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from gpuforest.engine.arithmetic import binary_exponent
-from gpuforest.engine.criteria import ChannelMap, Criterion
-from gpuforest.engine.whitening import whiten
+from gpuforest.engine.grown.criteria import ChannelMap, Criterion
+from gpuforest.engine.grown.whitening import whiten
 from gpuforest.kernels.cpu.growing.bootstrap import bag_counts
 from gpuforest.kernels.layout import Job, Limits, Table
 from gpuforest.kernels.rules.draws import mix

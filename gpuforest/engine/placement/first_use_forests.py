@@ -8,13 +8,18 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from gpuforest.engine.criteria import Criterion, Term
-from gpuforest.engine.device_agreement import Comparison, growing_comparison, reading_comparison, reading_comparisons
 from gpuforest.engine.devices import choose_device
-from gpuforest.engine.growing import grow_forests
-from gpuforest.engine.jobs import Recipe
-from gpuforest.engine.reading import Reader
-from gpuforest.engine.voting import Voting
+from gpuforest.engine.growing.batches import grow_forests
+from gpuforest.engine.growing.jobs import Recipe
+from gpuforest.engine.grown.criteria import Criterion, Term
+from gpuforest.engine.placement.device_agreement import (
+    Comparison,
+    growing_comparison,
+    reading_comparison,
+    reading_comparisons,
+)
+from gpuforest.engine.reading.reader import Reader
+from gpuforest.engine.reading.voting import Voting
 from gpuforest.kernels.layout import Limits
 
 _TALL = 16_500, 128  # a bag has over 10,000 distinct rows, and the table is also stored by row

@@ -10,10 +10,10 @@ from scipy import sparse
 
 from gpuforest.engine.arrays import to_host
 from gpuforest.engine.devices import Device
-from gpuforest.engine.features import rows_to_route
-from gpuforest.engine.forest import Forest
-from gpuforest.engine.trees import bag_draws
-from gpuforest.engine.voting import Voting, class_support, forest_class, weigh_trees
+from gpuforest.engine.float_blocks import rows_to_route
+from gpuforest.engine.grown.forest import Forest
+from gpuforest.engine.grown.trees import bag_draws
+from gpuforest.engine.reading.voting import Voting, class_support, forest_class, weigh_trees
 from gpuforest.kernels.cpu.reading.averages import pack_values
 from gpuforest.kernels.layout import Array
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from gpuforest.engine.archive import Document
 from gpuforest.engine.arrays import is_on_gpu
-from gpuforest.engine.criteria import ChannelMap
 from gpuforest.engine.devices import Device, DeviceError, choose_device, describe_error, gpu_lock
-from gpuforest.engine.trees import all_below, check_trees, join_trees, require
+from gpuforest.engine.grown.criteria import ChannelMap
+from gpuforest.engine.grown.trees import all_below, check_trees, join_trees, require
 from gpuforest.kernels.layout import Trees
 
 _holding_gpu_memory: WeakSet["Forest"] = WeakSet()  # changed only under `gpu_lock`

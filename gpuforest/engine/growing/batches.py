@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuforest.engine.arrays import is_on_gpu, like, to_host
-from gpuforest.engine.best_first import grow_best_first
-from gpuforest.engine.binning import bin_features
-from gpuforest.engine.criteria import ChannelMap
 from gpuforest.engine.devices import Device
-from gpuforest.engine.forest import Forest
-from gpuforest.engine.jobs import Recipe, make_job, take_trees
-from gpuforest.engine.trees import join_trees, merge_copies, slice_trees
+from gpuforest.engine.growing.best_first import grow_best_first
+from gpuforest.engine.growing.binning import bin_features
+from gpuforest.engine.growing.jobs import Recipe, make_job, take_trees
+from gpuforest.engine.grown.criteria import ChannelMap
+from gpuforest.engine.grown.forest import Forest
+from gpuforest.engine.grown.trees import join_trees, merge_copies, slice_trees
 from gpuforest.kernels.cpu.growing import SpareThreads, find_traits
 from gpuforest.kernels.cpu.threads import map_in_background, map_on_threads
 from gpuforest.kernels.layout import Job, Trees

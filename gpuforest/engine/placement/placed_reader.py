@@ -7,14 +7,14 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy import sparse
 
-from gpuforest.engine import costs
 from gpuforest.engine.arrays import like
 from gpuforest.engine.devices import Device
-from gpuforest.engine.forest import Forest
-from gpuforest.engine.jackknife import Jackknife, jackknife
-from gpuforest.engine.placement import run_placed
-from gpuforest.engine.reading import Reader
-from gpuforest.engine.voting import Voting
+from gpuforest.engine.grown.forest import Forest
+from gpuforest.engine.placement import costs
+from gpuforest.engine.placement.choosing import run_placed
+from gpuforest.engine.reading.jackknife import Jackknife, jackknife
+from gpuforest.engine.reading.reader import Reader
+from gpuforest.engine.reading.voting import Voting
 from gpuforest.kernels.layout import Array
 
 Result = TypeVar("Result")

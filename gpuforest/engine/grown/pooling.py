@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from gpuforest.engine.forest import Forest
-from gpuforest.engine.trees import take_trees
+from gpuforest.engine.grown.forest import Forest
+from gpuforest.engine.grown.trees import take_trees
 from gpuforest.kernels.layout import Trees
 
 

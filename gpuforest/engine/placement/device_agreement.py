@@ -8,10 +8,10 @@ import numpy as np
 
 from gpuforest.engine.arrays import to_host
 from gpuforest.engine.devices import Device, choose_device, describe_error, is_out_of_memory
-from gpuforest.engine.growing import grow_forests
-from gpuforest.engine.jobs import Recipe
-from gpuforest.engine.path_sums import path_contributions, steps_of_group, steps_of_rows
-from gpuforest.engine.reading import Reader
+from gpuforest.engine.growing.batches import grow_forests
+from gpuforest.engine.growing.jobs import Recipe
+from gpuforest.engine.reading.path_sums import path_contributions, steps_of_group, steps_of_rows
+from gpuforest.engine.reading.reader import Reader
 
 Arrays = dict[str, np.ndarray]
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuforest.engine.devices import Device
-from gpuforest.engine.trees import join_trees, slice_trees, take_trees
+from gpuforest.engine.grown.trees import join_trees, slice_trees, take_trees
 from gpuforest.kernels.cpu.pruning.choosing import take_best_first
 from gpuforest.kernels.cpu.pruning.rebuilding import rebuild
 from gpuforest.kernels.cpu.threads import map_on_threads

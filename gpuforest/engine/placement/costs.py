@@ -5,8 +5,8 @@ from math import log2
 from typing import Any, NamedTuple
 
 from gpuforest.engine.arrays import is_on_gpu
-from gpuforest.engine.forest import Forest
-from gpuforest.engine.jobs import Recipe
+from gpuforest.engine.growing.jobs import Recipe
+from gpuforest.engine.grown.forest import Forest
 from gpuforest.kernels.layout import Job, Limits
 
 # Seconds on one thread of the CPU:

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from gpuforest.engine.devices import Device
-from gpuforest.engine.features import dense_block
-from gpuforest.engine.values import canonical_columns, is_readable, keep_values
+from gpuforest.engine.float_blocks import dense_block
+from gpuforest.engine.growing.unbinned_values import canonical_columns, is_readable, keep_values
 from gpuforest.kernels.cpu.binning import transpose_into
 from gpuforest.kernels.cpu.memory import CACHE_LINE, transient
 from gpuforest.kernels.layout import Array, Table

@@ -1,0 +1,1 @@
+"""A grown forest: its trees, their criteria, and what follows from them alone."""
