@@ -8,6 +8,7 @@ import pandas as pd
 
 from gpuforest.io import DoseResponses, TableError
 from gpuforest.io.frames import name_some, source_of
+from gpuforest.io.matching.drugs import entries_by_drug
 from gpuforest.study.data.advice import did_you_mean, has_none_of, warn
 from gpuforest.study.data.plausibility import check_viability_unit
 from gpuforest.study.data.responses import checked_responses
@@ -29,13 +30,8 @@ class NewResponses:
         responses, limits, curves = checked_responses(responses, measure, None, warnings)
         self.panel, self.responses, self.curves = panel, responses, curves
         self.match: SampleMatch = replace(match_samples(cohort.to_frame(), responses), warnings=warnings)
-        # Case does not matter, unless the model has a drug of that very name.
-        folded = {name.casefold(): name for name in responses if name not in panel.models}
-        self.columns: dict[str, str] = {}
-        for drug, model in panel.models.items():
-            names = (name if name in responses else folded.get(name.casefold()) for name in (drug, model.compound))
-            if column := next(filter(None, names), None):
-                self.columns[drug] = column
+        compounds = {drug: model.compound for drug, model in panel.models.items()}
+        self.columns: dict[str, str] = entries_by_drug(responses.columns.to_series(), compounds)
         if not self.columns:
             raise has_none_of(responses, "the model's drugs", panel.models)
         if measure.is_share_alive:
