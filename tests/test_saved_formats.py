@@ -3,7 +3,9 @@
 They were fitted to `X` and `STEP` below, which trees learn exactly, so the right answers need no earlier output.
 """
 
+import json
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -107,6 +109,26 @@ def test_an_old_panel_that_is_saved_again_parts_with_its_records(version, method
     assert alone.predict(X)[["prediction", "flags"]].equals(old.predict(X)[["prediction", "flags"]])
     assert alone.predict(X)["flags"].str.contains("seen_in_fitting").all()
     assert whole.models["drug"].training_responses.equals(old.models["drug"].training_responses)
+
+
+def copy_with_names(source, target, names):
+    """An old file as it would be had its tables used other names."""
+    with ZipFile(source) as old, ZipFile(target, "w") as new:
+        for member in old.namelist():
+            content = old.read(member)
+            for name, other in names.items() if member == "model.json" else ():
+                content = content.replace(json.dumps(name).encode(), json.dumps(other).encode())
+            new.writestr(member, content)
+
+
+@pytest.mark.parametrize("name", ["format-1/panel", "format-2/panel-regression"])
+def test_names_whose_accents_stood_apart_are_still_found(name, tmp_path):
+    apart = {"TP53": "e\u0301gene", "drug": "e\u0301drug", "s1": "e\u0301s1"}
+    copy_with_names(FIXTURES / f"{name}.gpf", tmp_path / "m.gpf", apart)
+    features = (X + 0.01).rename(index=apart, columns=apart)
+    found = Panel.load(tmp_path / "m.gpf").predict(features)
+    expected = Panel.load(FIXTURES / f"{name}.gpf").predict(X + 0.01).replace({"drug": "édrug", "s1": "és1"})
+    pd.testing.assert_frame_equal(found, expected.sort_values(["sample", "drug"], ignore_index=True))
 
 
 def test_the_patients_of_an_old_panel_still_count_once():

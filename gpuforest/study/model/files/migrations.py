@@ -1,6 +1,7 @@
 """Lifting the panels and studies of earlier releases to today's form."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +11,7 @@ from scipy.special import ndtr, ndtri
 
 from gpuforest.engine.archive import Document, Migrations
 from gpuforest.estimators import from_document, internals
+from gpuforest.io.frames import composed
 from gpuforest.study.data.distribution import Distribution, rounded_to_groups
 from gpuforest.study.data.features import Features
 from gpuforest.study.data.gene_scale import GeneScale
@@ -72,6 +74,8 @@ def _from_format_1(old: Document) -> Document:
 
 def _from_format_2(old: Document) -> Document:
     """Format 2 held the training records among the models. They stay there until the panel is saved again."""
+    renamed = _composed_names(old)
+    old = _with_texts(old, lambda name: renamed.get(name, name)) if renamed else old
     settings, genes, match = Settings(**old["settings"]), _names(old["genes"]), SampleMatch(**old["samples"])
     settings = replace(settings, calls=method_named(settings.method).defaults["calls"])
     forests = [from_document(forest) for forest in old["forests"]]
@@ -84,7 +88,7 @@ def _from_format_2(old: Document) -> Document:
     features = old["training_features"] and pd.DataFrame(*old["training_features"])
     patients = pd.Series(dict(old["patients"]), dtype=object)
     of_pairs = all(isinstance(lifted, PairVoter) for lifted in predictors.values())
-    shared = _pair_records(predictors, ids, features) if of_pairs else None
+    shared = _pair_records(predictors, ids, features, renamed) if of_pairs else None
 
     models = {}
     for drug, entry in old["models"]:
@@ -111,10 +115,11 @@ def _from_format_2(old: Document) -> Document:
             **{name: entry[name] for name in ("compound", "trends", "missing_limit", "notes")},
         )
 
+    models = dict(sorted(models.items()))
     seen = [model.records.seen_samples for model in models.values() if model.records]
     everyone = sorted(set(match.matched).union(*seen))
     salt = hashlib.sha256(ascii([everyone, old["genes"], [model.pcc for model in models.values()]]).encode())
-    platform, reference = old["platform"], old["reference"]
+    platform, reference = (_in_order(old[name], genes.argsort()) for name in ("platform", "reference"))
     panel = {
         "settings": settings,
         "models": models,
@@ -127,6 +132,28 @@ def _from_format_2(old: Document) -> Document:
         "match": match.describing(None, patients),
     }
     return {"method": settings.method, "records": None, "panel": encode(panel)}
+
+
+def _composed_names(old: Document) -> dict[str, str]:
+    """Tables are now read with one spelling of each accent. A name that the file has in two spellings keeps both."""
+    names: set[str] = set()
+    _with_texts(old, names.add)
+    return {name: composed(name) for name in names if composed(name) not in names}
+
+
+def _with_texts(item: Any, change: Callable[[str], Any]) -> Any:
+    if isinstance(item, dict):
+        return {key: _with_texts(member, change) for key, member in item.items()}
+    if isinstance(item, list):
+        return [_with_texts(member, change) for member in item]
+    return change(item) if isinstance(item, str) else item
+
+
+def _in_order(item: Any, order: np.ndarray) -> Any:
+    """With the last axis of each array, which has the genes, in this order. A new spelling may sort elsewhere."""
+    if isinstance(item, dict):
+        return {key: _in_order(member, order) for key, member in item.items()}
+    return item.take(order, axis=-1) if isinstance(item, np.ndarray) else item
 
 
 def _names(names: list[str]) -> pd.Index:
@@ -154,12 +181,16 @@ def _predictor(old: Document, forests: list[Any], genes: pd.Index, importances: 
     )
 
 
-def _pair_records(predictors: dict[str, Predictor], ids: dict[str, pd.Index], features: pd.DataFrame) -> ForestRecords:
-    """The rows of a multi-drug forest, which were sorted by sample and then by drug."""
+def _pair_records(
+    predictors: dict[str, Predictor], ids: dict[str, pd.Index], features: pd.DataFrame, renamed: dict[str, str]
+) -> ForestRecords:
+    """The rows of a multi-drug forest, which were sorted by sample and then by drug, as these were spelt then."""
     X = np.vstack(
         [predictor.forest_input(Features.of_frame(features, ids[drug])) for drug, predictor in predictors.items()]
     )
-    pairs = pd.DataFrame([(sample, drug) for drug in ids for sample in ids[drug]]).sort_values([0, 1])
+    spelt = {new: name for name, new in renamed.items()}
+    pairs = pd.DataFrame([(sample, drug) for drug in ids for sample in ids[drug]])
+    pairs = pairs.sort_values([0, 1], key=lambda names: names.replace(spelt))
     return ForestRecords(next(iter(predictors.values())).forest, X[pairs.index], _names(pairs[0]), _names(pairs[1]))
 
 
