@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from gpuforest.engine.arrays import to_host
 from gpuforest.engine.devices import choose_device
-from gpuforest.engine.reading import reader
+from gpuforest.engine.reading import reader as reader_module
 from gpuforest.engine.reading.decision_paths import path_matrix
 from gpuforest.engine.reading.reader import Reader, in_bag_rows
 from gpuforest.engine.reading.voting import Voting
@@ -76,13 +76,13 @@ def test_answers_do_not_depend_on_blocks_or_threads(monkeypatch, cells, n_jobs):
     forest, classes = grow(recipe), np.arange(150) % 3
     reader = Reader(forest, choose_device("cpu", 1), Voting(1, True, "majority"), classes, in_bag_rows(forest))
     at_once = read_all(reader, recipe.X, recipe.targets)
-    monkeypatch.setitem(reader._BLOCK_CELLS, "cpu", cells)
+    monkeypatch.setitem(reader_module._BLOCK_CELLS, "cpu", cells)
     in_blocks = read_all(replace(reader, device=choose_device("cpu", n_jobs)), recipe.X, recipe.targets)
     assert_same_readings(in_blocks, at_once)
 
 
 def test_short_gpu_memory_shrinks_the_blocks_and_keeps_the_answers(stand_in, monkeypatch):
-    monkeypatch.setattr(reader, "_FEW_CELLS", 0)
+    monkeypatch.setattr(reader_module, "_FEW_CELLS", 0)
     recipe = make_recipe(200, criterion="joint_gini", n_trees=8, min_leaf=10)
     reader = Reader(grow(recipe), choose_device("cpu"), Voting(1, True, "binary"))
     stand_in.free_bytes, stand_in.largest_allocation = 1_000_000, 100_000  # all weights at once take 320,000 bytes
@@ -92,7 +92,7 @@ def test_short_gpu_memory_shrinks_the_blocks_and_keeps_the_answers(stand_in, mon
 
 @given(st.lists(st.integers(1, 30), min_size=1), st.integers(1, 100))
 def test_pieces_are_as_long_as_their_widest_row_allows(widths, cells):
-    pieces = list(reader._pieces(np.array(widths), cells))
+    pieces = list(reader_module._pieces(np.array(widths), cells))
     assert [width for rows in pieces for width in widths[rows]] == widths
     for rows in pieces:
         own, longer = widths[rows], widths[rows.start : rows.stop + 1]
