@@ -50,7 +50,7 @@ def numeric_table(table: pd.DataFrame, source: str, columns: Collection[str] | N
         raise TypeError(f"{source} must be a DataFrame indexed by sample id, not {type(table).__name__}.")
     source = table.attrs.get("source", source)
     if columns is not None:
-        table = table.loc[:, [str(name).strip() in columns for name in table.columns]]
+        table = table.loc[:, [composed(str(name).strip()) in columns for name in table.columns]]
     samples = unique_labels(table.index, "sample id", source)
     names = unique_labels(table.columns, "column name", source)
 
