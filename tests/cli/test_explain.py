@@ -37,7 +37,7 @@ def test_the_files_agree_with_predict_and_keep_names_as_text(run, screen):
     mates = pd.read_csv("a/why/neighbours.csv", index_col=0)
     assert list(mates["response"]) == list(screen.responses["Alphanib"][mates.index])
     page = " ".join(Path("a/why/explanation.html").read_text("utf-8").split())
-    assert f"Its forest makes {answer['forest_share']:.0%} of" in page
+    assert f"the forest makes {answer['forest_share']:.0%} of" in page
     assert (page.count("<img"), page.count("<script"), page.count("<i>")) == (3, 1, 0)
 
 

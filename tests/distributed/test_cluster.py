@@ -84,7 +84,7 @@ def test_a_worker_with_no_gpuforest_or_an_old_one_is_reported(client, package, f
 def test_a_version_is_its_source_wherever_it_lies(tmp_path):
     copy = tmp_path / "gpuforest"
     shutil.copytree(Path(gpuforest.__file__).parent, copy, ignore=shutil.ignore_patterns("__pycache__"))
-    edited = copy / "engine" / "binning.py"
+    edited = copy / "measures.py"
     edited.write_bytes(edited.read_bytes().replace(b"\r\n", b"\n").replace(b"\n", b"\r\n"))
     with pytest.raises(ValueError, match="changed since it was imported"):
         version.source_digest(copy)

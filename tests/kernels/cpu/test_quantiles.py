@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gpuforest.engine.devices import choose_device
-from gpuforest.engine.reading.reader import Reader
+from gpuforest.engine.reading.reader import _BLOCK_CELLS, Reader
 from gpuforest.engine.reading.voting import Voting
 from gpuforest.kernels.cpu.reading.quantiles import place_members, select_quantiles
 from tests.support import reference
@@ -45,6 +45,6 @@ def test_a_level_that_rounding_decides_is_left_to_the_running_sum():
 def test_leaves_too_large_to_list_give_the_same_quantiles(monkeypatch):
     recipe = make_recipe(200, n_trees=5, min_leaf=30)
     reader, X = Reader(grow(recipe), choose_device("cpu")), recipe.X[:5]
-    monkeypatch.setitem(reader._BLOCK_CELLS, "cpu", 100)
+    monkeypatch.setitem(_BLOCK_CELLS, "cpu", 100)
     monkeypatch.delattr(reader.device.kernels, "select_quantiles")
     assert reader.quantiles(X, recipe.targets, LEVELS).tolist() == expected_quantiles(reader, X, recipe.targets)

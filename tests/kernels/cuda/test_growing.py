@@ -32,10 +32,11 @@ WHO_SPLITS = {
 @pytest.fixture(params=WHO_SPLITS)
 def every_kernel(request, cuda, monkeypatch):
     """Each way to split a node gets nodes of every size."""
+    from gpuforest.kernels.cuda import growing
     from gpuforest.kernels.cuda.growing import huge_nodes
 
     if sizes := WHO_SPLITS[request.param]:
-        monkeypatch.setattr(batches, "SIZE_LIMITS", sizes[0])
+        monkeypatch.setattr(growing, "SIZE_LIMITS", sizes[0])
         monkeypatch.setattr(huge_nodes, "CHUNK", sizes[1])
 
 
