@@ -112,9 +112,10 @@ class Basis:
         """The same for series that are 1 at one row each."""
         return self._vectors[rows]
 
-    def fitted(self, projected: np.ndarray, penalty: float) -> np.ndarray:
-        """H times each series."""
-        return (projected * self.kept(penalty)) @ self._vectors.T
+    def fitted(self, projected: np.ndarray, penalties: list[float]) -> np.ndarray:
+        """For each penalty, H times each series. One product serves them all, as a small one is mostly set-up."""
+        scaled = np.vstack([projected * self.kept(penalty) for penalty in penalties])
+        return (scaled @ self._vectors.T).reshape(len(penalties), *projected.shape[:-1], -1)
 
     def blocks(self, groups: np.ndarray, penalty: float) -> np.ndarray:
         """(groups, size, size) from the diagonal of R, for (groups, size) rows."""

@@ -4,7 +4,7 @@ Leaving a column f unpenalised turns R into R - (R f)(R f)' / (f' R f). That ser
 sample on which the drug was not measured: a free column that is 1 for it alone takes it out of the fit.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ _FIRST_PENALTY = 5
 _MOST_MARKERS, _CANDIDATES = 10, 8
 _EVIDENCE = 2.5  # a gene stands out if it raises the log-likelihood by half this many times log(genes)
 _LEAST_SLACK = 1e-5
-_SQUARED_ROWS_AT_ONCE = 2**24
+_NUMBERS_AT_ONCE = 2**23
 
 
 class Problem(NamedTuple):
@@ -41,9 +41,7 @@ class Solution(NamedTuple):
 
 def fit_ridges(design: Design, problems: Sequence[Problem]) -> Iterator[Solution]:
     """Several are fitted side by side, as one pass over the genes then serves them all."""
-    size = max(1, _SQUARED_ROWS_AT_ONCE // len(design.Z) ** 2)
-    for start in range(0, len(problems), size):
-        searches = [_Search(design, problem) for problem in problems[start : start + size]]
+    for searches in _as_many_as_fit(_Search(design, problem) for problem in problems):
         slopes, unfinished = np.empty((len(searches), design.Z.shape[1])), list(range(len(searches)))
         while unfinished:
             slopes[unfinished] = np.array([searches[number].duals() for number in unfinished]) @ design.Z
@@ -51,6 +49,17 @@ def fit_ridges(design: Design, problems: Sequence[Problem]) -> Iterator[Solution
         slopes *= design.weights
         duals = np.array([search.duals() for search in searches])
         yield from map(_Search.solution, searches, slopes, design.predictions(duals), design.bends(duals))
+
+
+def _as_many_as_fit(searches: Iterable["_Search"]) -> Iterator[list["_Search"]]:
+    group, size = [], 0
+    for search in searches:
+        group.append(search)
+        if (size := size + search.n_numbers) > _NUMBERS_AT_ONCE:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
 
 
 def best_ridges(designs: Sequence[Design], problems: Sequence[Problem]) -> Iterator[Solution]:
@@ -94,8 +103,15 @@ class _Search:
             by_patient = [np.argsort(problem.patients, kind="stable")[:, None]]
         self.groups = [self.measured[rows] for rows in by_patient]
         self.gain_needed = max(design.Z.shape[1], 2) ** (-_EVIDENCE / sum(map(len, by_patient)))
+        self._fit_without_markers(range(_FIRST_PENALTY - 1, _FIRST_PENALTY + 2))  # most searches need just these
         self.fit = self._at(_FIRST_PENALTY, [])
         self._tune_penalty()
+
+    @property
+    def n_numbers(self) -> int:
+        """Roughly how many it holds, with its slopes, and with its basis if that may be its own."""
+        n_series = 6 * len(self.projected) + (0 if len(self.gaps) else self.projected.shape[1])
+        return n_series * len(self.y) + 3 * self.design.Z.shape[1]
 
     def _penalty(self, step: int) -> float:
         return float(self.design.n_penalised * _PENALTIES[step])
@@ -112,13 +128,18 @@ class _Search:
                 return
 
     def _at(self, step: int, markers: list[int]) -> _Fit:
-        fit = self.unmarked.get(step) or self._without_markers(step)
-        self.unmarked = {near: kept for near, kept in self.unmarked.items() if abs(near - step) <= 2} | {step: fit}
-        return reduce(self._freeing, markers, fit)
+        if step not in self.unmarked:
+            self.unmarked = {near: kept for near, kept in self.unmarked.items() if abs(near - step) <= 2}
+            self._fit_without_markers([step])
+        return reduce(self._freeing, markers, self.unmarked[step])
 
-    def _without_markers(self, step: int) -> _Fit:
+    def _fit_without_markers(self, steps: Sequence[int]) -> None:
+        fitted = self.basis.fitted(self.projected, list(map(self._penalty, steps)))
+        self.unmarked |= zip(steps, map(self._without_gaps, steps, fitted), strict=True)
+
+    def _without_gaps(self, step: int, fitted: np.ndarray) -> _Fit:
         penalty = self._penalty(step)
-        residuals, removed = np.vsplit(-self.basis.fitted(self.projected, penalty), [1])
+        residuals, removed = np.vsplit(-fitted, [1])
         removed[np.arange(len(self.gaps)), self.gaps] += 1
         if len(removed):
             removed = np.linalg.inv(np.linalg.cholesky(removed[:, self.gaps])) @ removed
@@ -150,11 +171,8 @@ class _Search:
 
     def _freeing(self, fit: _Fit, gene: int) -> _Fit:
         (column,), earlier = self._columns(np.array([gene])), np.vstack([fit.without_gaps, fit.without_markers])
-        left = (
-            column
-            - self.basis.fitted(self.projected_genes[gene], self._penalty(fit.step))
-            - (earlier @ column) @ earlier
-        )
+        (fitted,) = self.basis.fitted(self.projected_genes[gene], [self._penalty(fit.step)])
+        left = column - fitted - (earlier @ column) @ earlier
         direction = left / np.sqrt(max(column @ left, 1e-6))
         blocks = [
             block - direction[groups][:, :, None] * direction[groups][:, None]
