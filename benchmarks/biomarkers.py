@@ -43,7 +43,7 @@ def _whole_fit(X: pd.DataFrame, Y: pd.DataFrame, samples: pd.DataFrame) -> None:
     whole, settings = time.process_time() - start, settings_for_fitting("ln_ic50")
     screen = gather_screen(X, Y, settings.response, samples=samples)
     start = time.process_time()
-    evidence_for(panel.models.values(), screen, split_for_fitting(screen, settings, None))
+    evidence_for(panel.models.values(), screen, split_for_fitting(screen, settings, None), None)
     part = time.process_time() - start
     print(f"{len(panel.models)} drugs: {whole:.1f} s of CPU, of which the evidence takes {part:.1f} s")
     first = panel.top_genes(1).set_index("drug")

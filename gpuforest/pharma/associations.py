@@ -5,14 +5,19 @@ response's ranks. Its chance distribution takes the gene as given and draws each
 for skewed genes, heavy tails and groups of unequal spread. Genes are not ranked, as that would hide an amplification.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 from scipy.stats import false_discovery_control
+from threadpoolctl import threadpool_limits
 
 from gpuforest.engine.arithmetic import ratio
+from gpuforest.engine.placement.scheduling import map_on_host
+
+Result = TypeVar("Result")
 
 _BLOCK_CELLS = 2**19
 _EXTREMES = 2  # at each end of a gene: one wrong value must not drown the others
@@ -21,9 +26,11 @@ _LEADERS, _MOST_LEADING = 20, 0.1  # the genes that lead in a half: a count, and
 _TINY = 1e-12
 
 
-def _blocks(count: int, cells_each: int) -> Iterator[slice]:
+def _map_blocks(function: Callable[[slice], Result], count: int, cells_each: int, n_jobs: int | None) -> list[Result]:
+    """A thread for each block beats BLAS's own threads, as much of the work is not in the products."""
     size = max(1, _BLOCK_CELLS // max(1, cells_each))
-    return (slice(start, start + size) for start in range(0, count, size))
+    with threadpool_limits(1):
+        return map_on_host(function, [slice(start, start + size) for start in range(0, count, size)], "cpu", n_jobs)
 
 
 def centred(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -57,13 +64,15 @@ def _without_extremes(genes: np.ndarray) -> np.ndarray:
 class Associations:
     """Of genes with responses, which both have a row for each sample. `z_scores` is NaN where either is constant."""
 
-    def __init__(self, genes: np.ndarray, responses: np.ndarray, groups: np.ndarray) -> None:
+    def __init__(self, genes: np.ndarray, responses: np.ndarray, groups: np.ndarray, n_jobs: int | None = 1) -> None:
+        self.n_jobs = n_jobs
         self.groups, self.is_measured, self.has_gene = groups, ~np.isnan(responses), ~np.isnan(genes)
         self.genes: np.ndarray = np.empty(genes.shape)
         self.responses = normal_scores(responses, groups)
         self.deviations, self.z_scores = np.empty((2, responses.shape[1], genes.shape[1]))  # (drugs, genes)
         cumulants = self._cumulants()
-        for columns in _blocks(genes.shape[1], max(responses.shape)):
+
+        def test(columns: slice) -> None:
             self.genes[:, columns] = X = centred(_without_extremes(genes[:, columns]), groups)
             squares = X * X
             powers = squares, squares * X, squares * squares
@@ -72,6 +81,8 @@ class Associations:
             self.deviations[:, columns] = deviations = np.sqrt(second)
             z = self.responses.T @ X / deviations
             self.z_scores[:, columns] = _unskewed(z, third / (second * deviations), fourth / second**2)
+
+        _map_blocks(test, genes.shape[1], max(responses.shape), n_jobs)
 
     def _cumulants(self) -> list[np.ndarray]:
         """The second to fourth, of each measured response if it were drawn from its group."""
@@ -101,18 +112,21 @@ class Associations:
         parts = np.array_split(random.permutation(len(self.genes)), _PARTS)
         halves = random.permuted(np.tile(np.arange(_PARTS) % 2.0, (_HALVES // 2, 1)), axis=1)
         halves = np.vstack([halves, 1 - halves])
-        n_leaders, shares = min(_LEADERS, int(np.ceil(_MOST_LEADING * n_genes))), []
-        blocks = list(_blocks(len(chosen), _PARTS * n_genes // 16))
-        room = np.empty((_PARTS, min(len(chosen), blocks[0].stop), n_genes))
-        for drugs in blocks:
-            sums, weights = room[:, : len(chosen[drugs])], np.nan_to_num(1 / self.deviations[drugs])
+        n_leaders = min(_LEADERS, int(np.ceil(_MOST_LEADING * n_genes)))
+
+        def shares_of(drugs: slice) -> list[np.ndarray]:
+            weights, shares = np.nan_to_num(1 / self.deviations[drugs]), []
+            sums = np.empty((_PARTS, *weights.shape))
             for rows, part_sums in zip(parts, sums, strict=True):
                 np.matmul(self.responses[rows, drugs].T, self.genes[rows], out=part_sums)
             for drug, genes in enumerate(chosen[drugs]):
                 sizes = np.abs(halves @ (sums[:, drug] * weights[drug]), dtype=np.float32)
                 least = np.partition(sizes, -n_leaders, axis=1)[:, -n_leaders, None]
                 shares.append((sizes[:, genes] >= np.maximum(least, _TINY)).mean(axis=0))
-        return shares
+            return shares
+
+        blocks = _map_blocks(shares_of, len(chosen), _PARTS * n_genes // 8, self.n_jobs)
+        return [shares for block in blocks for shares in block]
 
 
 def _unskewed(z: np.ndarray, skewness: np.ndarray, kurtosis: np.ndarray) -> np.ndarray:

@@ -62,7 +62,8 @@ class Profiles:
 
     def adding(self, features: Features, ids: Iterable[pd.Index]) -> Self:
         """With the samples in any of `ids`."""
-        new = features.part(np.flatnonzero(features.ids.isin(set().union(*ids) - set(self.ids))))
+        is_wanted = features.ids.isin(np.concatenate(list(ids)))
+        new = features.part(np.flatnonzero(is_wanted & ~features.ids.isin(self.ids)))
         return replace(self, ids=self.ids.append(new.ids), values=np.vstack([self.values, new.values(self.genes)]))
 
     @cached_property

@@ -147,7 +147,7 @@ def run_study(
                 folder.keep_parts(new)
         findings = Findings.of(join_parts(done[number] for number in range(len(tasks))))
         with threadpool_limits(host_threads(n_jobs)):
-            evidence = evidence_over_rounds(findings.genes, screen, splits)
+            evidence = evidence_over_rounds(findings.genes, screen, splits, n_jobs)
         findings = findings.with_evidence(evidence, [entry.name for entry in methods if not entry.permuted])
         notes = _describe_skipped(skipped, len(methods), len(splits))
         if suggested:

@@ -131,7 +131,7 @@ def fit_panel(
     )
     panel = _assemble(screen, tasks, models, {drug: reason for (_, drug), (reason,) in skipped.items()})
     with threadpool_limits(host_threads(n_jobs)):
-        return replace(panel, evidence=evidence_for(models, screen, parts))
+        return replace(panel, evidence=evidence_for(models, screen, parts, n_jobs))
 
 
 def _assemble(screen: Screen, tasks: list[Task], models: list[DrugModel], skipped: dict[str, str]) -> Panel:

@@ -36,7 +36,7 @@ class GeneTests:
     If tissues are known, samples are only compared within a tissue, and those without one are left out.
     """
 
-    def __init__(self, screen: Screen, split: Split) -> None:
+    def __init__(self, screen: Screen, split: Split, n_jobs: int | None = None) -> None:
         self.screen, self.seed = screen, split.order.seed
         rows, tissues = split.known, tissues_of(screen.features.ids, screen.tissues)
         if (has_tissue := tissues[rows] != UNKNOWN_TISSUE).any():
@@ -61,7 +61,7 @@ class GeneTests:
 
         self._by_patient, self.all_responses = by_patient, by_patient(screen.responses.to_numpy())
         self.responses = self.all_responses[:, screen.responses.columns.get_indexer(screen.drugs)]
-        self.adjusted = Associations(by_patient(screen.features.values()), self.responses, self.tissues)
+        self.adjusted = Associations(by_patient(screen.features.values()), self.responses, self.tissues, n_jobs)
 
     def scores(self) -> pd.DataFrame:
         """Genes by drugs: z scores that are positive where a higher level goes with sensitivity."""
@@ -121,19 +121,19 @@ class GeneTests:
         return ratio(slope * general @ X, y @ X, np.nan).clip(0, 1)
 
 
-def evidence_for(models: Iterable[DrugModel], screen: Screen, split: Split) -> Evidence:
+def evidence_for(models: Iterable[DrugModel], screen: Screen, split: Split, n_jobs: int | None) -> Evidence:
     """The evidence on the models' most important genes."""
     pairs = [(model.drug, gene) for model in models for gene in top_gene_columns(model, GENES_KEPT)["gene"]]
-    table = GeneTests(screen, split).statistics(pd.DataFrame(pairs, columns=_KEYS))
+    table = GeneTests(screen, split, n_jobs).statistics(pd.DataFrame(pairs, columns=_KEYS))
     names = {key: pd.Index(table[key], dtype=object) for key in _KEYS}
     # Each number is rounded by its own size. They then compress well.
     return names | {name: rounded_to_bits(table[name].to_numpy()[None], 12, axis=0)[0] for name in _STATISTICS}
 
 
-def evidence_over_rounds(genes: pd.DataFrame, screen: Screen, splits: Iterable[Split]) -> Evidence:
+def evidence_over_rounds(genes: pd.DataFrame, screen: Screen, splits: Iterable[Split], n_jobs: int | None) -> Evidence:
     """On these drugs' genes: the median of all rounds, also of those whose model did not list the gene."""
     pairs = genes[_KEYS].drop_duplicates()
-    rounds = pd.concat([GeneTests(screen, split).statistics(pairs) for split in splits])
+    rounds = pd.concat([GeneTests(screen, split, n_jobs).statistics(pairs) for split in splits])
     return dict(rounds.groupby(_KEYS, as_index=False).median().items())
 
 

@@ -4,6 +4,7 @@ Leaving a column f unpenalised turns R into R - (R f)(R f)' / (f' R f). That ser
 sample on which the drug was not measured: a free column that is 1 for it alone takes it out of the fit.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuforest.study.data.arrays import largest, rounded_to_bits, rows_by_group
-from gpuforest.study.methods.ridge.design import Design
+from gpuforest.study.methods.ridge.design import Basis, Design
 from gpuforest.study.methods.ridge.model import Ridge
 
 _PENALTIES = np.logspace(-2.5, 3, 12)  # times the number of genes
@@ -39,13 +40,22 @@ class Solution(NamedTuple):
     bent_genes: np.ndarray  # those whose distance from their mean explains the residuals, the clearest first
 
 
+class _Candidates(NamedTuple):
+    """Genes that may become markers."""
+
+    genes: np.ndarray
+    columns: np.ndarray  # (genes, rows of the basis)
+    projected: np.ndarray  # (genes, eigenvectors)
+
+
 def fit_ridges(design: Design, problems: Sequence[Problem]) -> Iterator[Solution]:
     """Several are fitted side by side, as one pass over the genes then serves them all."""
     for searches in _as_many_as_fit(_Search(design, problem) for problem in problems):
         slopes, unfinished = np.empty((len(searches), design.Z.shape[1])), list(range(len(searches)))
         while unfinished:
             slopes[unfinished] = np.array([searches[number].duals() for number in unfinished]) @ design.Z
-            unfinished = [number for number in unfinished if searches[number].add_markers(slopes[number])]
+            candidates = _candidates([searches[number] for number in unfinished], slopes[unfinished])
+            unfinished = [number for number in unfinished if searches[number].add_markers(candidates[searches[number]])]
         slopes *= design.weights
         duals = np.array([search.duals() for search in searches])
         yield from map(_Search.solution, searches, slopes, design.predictions(duals), design.bends(duals))
@@ -60,6 +70,21 @@ def _as_many_as_fit(searches: Iterable["_Search"]) -> Iterator[list["_Search"]]:
             group, size = [], 0
     if group:
         yield group
+
+
+def _candidates(searches: list["_Search"], slopes: np.ndarray) -> dict["_Search", _Candidates]:
+    """Each search's genes with the largest slopes. Those of one basis are projected together."""
+    wanted: dict[Basis, dict[_Search, np.ndarray]] = defaultdict(dict)
+    for search, own_slopes in zip(searches, slopes, strict=True):
+        wanted[search.basis][search] = largest(np.abs(rounded_to_bits(own_slopes)), _CANDIDATES)
+    found = {}
+    for basis, by_search in wanted.items():
+        genes, places = np.unique(list(by_search.values()), return_inverse=True)
+        columns = searches[0].design.Z[np.ix_(basis.rows, genes)].T
+        projected = basis.project(columns)
+        for search, own in zip(by_search, places, strict=True):
+            found[search] = _Candidates(genes[own], columns[own], projected[own])
+    return found
 
 
 def best_ridges(designs: Sequence[Design], problems: Sequence[Problem]) -> Iterator[Solution]:
@@ -95,7 +120,7 @@ class _Search:
         self.y = np.zeros(len(self.basis.rows))
         self.y[self.measured] = (y - self.mean) / self.unit
         self.projected = np.vstack([self.basis.project(self.y), self.basis.project_rows(self.gaps)])
-        self.projected_genes: dict[int, np.ndarray] = {}
+        self.genes: dict[int, tuple[np.ndarray, np.ndarray]] = {}  # each candidate's column, and its projection
         self.unmarked: dict[int, _Fit] = {}  # by step: new markers send the search over the same ones again
 
         by_patient = rows_by_group(problem.patients)
@@ -165,13 +190,9 @@ class _Search:
                 fit.errors[groups] = np.where(slack[:, :1] > _LEAST_SLACK, np.vecdot(axes, along[:, None]), 1)
         return fit
 
-    def _columns(self, genes: np.ndarray) -> np.ndarray:
-        """(genes, rows)."""
-        return self.design.Z[np.ix_(self.basis.rows, genes)].T
-
     def _freeing(self, fit: _Fit, gene: int) -> _Fit:
-        (column,), earlier = self._columns(np.array([gene])), np.vstack([fit.without_gaps, fit.without_markers])
-        (fitted,) = self.basis.fitted(self.projected_genes[gene], [self._penalty(fit.step)])
+        (column, projected), earlier = self.genes[gene], np.vstack([fit.without_gaps, fit.without_markers])
+        (fitted,) = self.basis.fitted(projected, [self._penalty(fit.step)])
         left = column - fitted - (earlier @ column) @ earlier
         direction = left / np.sqrt(max(column @ left, 1e-6))
         blocks = [
@@ -188,12 +209,10 @@ class _Search:
         weights[self.problem.rows] = self.fit.residuals[self.measured] / self._penalty(self.fit.step)
         return weights
 
-    def add_markers(self, slopes: np.ndarray) -> bool:
-        """Free those of the genes with the largest slopes that clearly help, and tell whether there were any."""
-        before, genes = len(self.fit.markers), largest(np.abs(rounded_to_bits(slopes)), _CANDIDATES)
-        columns, penalty = self._columns(genes), self._penalty(self.fit.step)
-        projected = self.basis.project(columns)
-        self.projected_genes |= dict(zip(genes.tolist(), projected, strict=True))
+    def add_markers(self, candidates: _Candidates) -> bool:
+        """Free those of them that clearly help, and tell whether there were any."""
+        (genes, columns, projected), before, penalty = candidates, len(self.fit.markers), self._penalty(self.fit.step)
+        self.genes |= zip(genes.tolist(), zip(columns, projected, strict=True), strict=True)
         sizes = np.vecdot(columns, columns) - projected**2 @ self.basis.kept(penalty)
         sizes -= ((columns @ self.fit.without_gaps.T) ** 2).sum(axis=1)
         while len(self.fit.markers) < _MOST_MARKERS:
