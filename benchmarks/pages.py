@@ -1,6 +1,6 @@
 """The size and speed of a study's report: `python -m benchmarks.pages STUDY_FOLDER`. It needs Chromium."""
 
-import sys
+import argparse
 import tempfile
 import time
 from pathlib import Path
@@ -56,4 +56,6 @@ def _time_the_page(browser: Browser, path: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder")
+    main(parser.parse_args().folder)

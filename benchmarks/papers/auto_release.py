@@ -14,7 +14,7 @@ import pandas as pd
 from gpuforest.study import run_study
 
 _SCORES = ["pcc", "mcc", "width", "coverage", "set_coverage", "efficiency"]
-_REPEATS = 6
+_REPEATS, _FOLDS = 6, 5
 _SIGNALS: dict[str, Callable[[np.ndarray], np.ndarray]] = {  # of six standardised genes
     "one step": lambda Z: Z[0] > 0.5,
     "three steps": lambda Z: (Z[:3] > 0).sum(axis=0),
@@ -45,11 +45,17 @@ def _cases(data: Path, seed: int) -> Iterator[tuple[str, pd.DataFrame, pd.DataFr
     yield "steps, 250 lines", genes[:250], _step_like(genes[:250], 0.5, seed), "low"
 
 
+def _split(ids: pd.Index, seed: int) -> pd.Series:
+    """Releases draw their own splits differently. Five seeds in a row test each line once."""
+    is_test = np.random.default_rng(0).permutation(len(ids)) % _FOLDS == seed % _FOLDS
+    return pd.Series(np.where(is_test, "test", "train"), ids)
+
+
 def _measure(options: argparse.Namespace) -> pd.DataFrame:
     tables = [
-        run_study(features, responses, measure=measure, seed=seed).metrics.assign(case=case, seed=seed)
+        run_study(X, Y, measure=measure, split=_split(X.index, seed), seed=seed).metrics.assign(case=case, seed=seed)
         for seed in options.seeds
-        for case, features, responses, measure in _cases(options.data, seed)
+        for case, X, Y, measure in _cases(options.data, seed)
         if not options.only or options.only in case
     ]
     table = pd.concat(tables)
@@ -61,7 +67,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder that holds gdsc/")
     parser.add_argument("--release", type=Path, help="a folder with that release's source, or its scores from --out")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(_FOLDS))
     parser.add_argument("--only", help="only the cases with this in their name")
     parser.add_argument("--out", type=Path, help="a CSV file for each drug's scores")
     options = parser.parse_args()
