@@ -136,3 +136,9 @@ def test_both_spellings_of_an_accent_are_one_sample(saved):
 def test_replicates_of_plain_ic50s_have_their_geometric_mean(content, tmp_path):
     (tmp_path / "r.csv").write_text(content)
     assert read_responses(tmp_path / "r.csv", "ic50")["A"].tolist() == [pytest.approx(0.1), 8]
+
+
+@pytest.mark.parametrize("cell", ["#DIV/0!", "#NUM!", "#VALUE!"])
+def test_a_failed_formula_does_not_make_annotation_of_a_lone_samples_drug(saved, cell):
+    with pytest.raises(TableError, match=f"line 2, column 'B': '{cell}' is not a finite number"):
+        read_responses(saved(f"sample,A,B,C\ns1,1.2,{cell},2.5\n"), "ln_ic50", samples=["s1"])

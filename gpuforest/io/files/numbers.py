@@ -12,10 +12,10 @@ from gpuforest.io.frames import TableError, not_a_number, place_of
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"})
 DECIMAL = re.compile(r"[-+]?\d+[.,]\d+")
-# What is meant as a number, even where it cannot be read as one, such as >8 or 50%.
+# What is meant as a number, even where it cannot be read as one, such as >8, 50% or a formula that failed.
 _LIKE_NUMBER = re.compile(
     "(?i)^([<>≤≥~=]*[ \xa0]*[-+(\N{MINUS SIGN}]?[0-9.,' \xa0]*[0-9][.]?(e[-+]?[0-9]+)? ?(%|[mnuµ]m|[)])?"
-    "|[-+]?inf(inity)?|true|false)$"
+    "|[-+]?inf(inity)?|true|false|#(div/0|num|value)!)$"
 )
 _BOUNDS = {-1: r"^(?:<=?|≤)[\s\pZ]*([-+\d.,])", 1: r"^(?:>=?|≥)[\s\pZ]*([-+\d.,])"}
 _MAYBE_THOUSANDS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
