@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from gpuforest.engine.arrays import to_host
+from gpuforest.engine.groups import rows_by_group
 from gpuforest.engine.growing.jobs import Recipe
 from gpuforest.engine.grown.forest import Forest
 from gpuforest.engine.grown.pooling import pool_rows
@@ -73,11 +74,10 @@ def predict_with_vote(estimator: Any, X: np.ndarray) -> tuple[np.ndarray, np.nda
 
 def predict_out_of_bag(estimator: BaseForest, X_train: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Each training row's first response, by the trees that drew no row of its group; NaN if there are none."""
-    in_bag, order = in_bag_rows(estimator._forest), np.argsort(groups, kind="stable")
-    _, starts, sizes = np.unique(groups[order], return_index=True, return_counts=True)
-    for size in np.unique(sizes[sizes > 1]):
-        rows = order[starts[sizes == size, None] + np.arange(size)]
-        in_bag[:, rows] = in_bag[:, rows].any(axis=2, keepdims=True)
+    in_bag = in_bag_rows(estimator._forest)
+    for rows in rows_by_group(groups):
+        if rows.shape[1] > 1:
+            in_bag[:, rows] = in_bag[:, rows].any(axis=2, keepdims=True)
     forest = estimator._forest.with_trees(estimator._forest.trees)  # so that what one reading derives is not kept
     return replace(estimator._reader(), forest=forest, in_bag=in_bag).means(X_train)[:, 0]
 

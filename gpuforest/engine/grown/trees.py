@@ -118,12 +118,19 @@ def parent_of_node(trees: Trees) -> np.ndarray:
     return parents
 
 
+def node_depths(trees: Trees) -> np.ndarray:
+    """Each node's depth, with the roots at 0."""
+    depths, roots = np.zeros(len(trees.left), np.int64), trees.first_node[:-1]
+    level, depth = roots, 0
+    while len(level):
+        depths[level], is_split = depth, trees.left[level] >= 0
+        left = roots[is_split] + trees.left[level[is_split]]
+        level, roots, depth = np.concatenate([left, left + 1]), np.tile(roots[is_split], 2), depth + 1
+    return depths
+
+
 def depth_of(tree: Trees) -> int:
-    """The depth of a single tree."""
-    level, depth = np.zeros(1, np.int32), 0
-    while len(children := tree.left[level][tree.left[level] >= 0]):
-        level, depth = np.concatenate([children, children + 1]), depth + 1
-    return depth
+    return int(node_depths(tree).max())
 
 
 def summarize(trees: Trees, leaf_values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import linalg
 from scipy.special import softmax
 
-from gpuforest.study.data.arrays import rows_by_group
+from gpuforest.engine.groups import rows_by_group
 
 # Prior variances, as multiples of the noise's. Arrays have an axis for the genes' prior, and then one for the line's.
 _GENE_PRIORS = np.array([0, 0.1, 0.5])

@@ -1,4 +1,4 @@
-"""Choosing, grouping and rounding the entries of arrays."""
+"""Choosing, linking and rounding the entries of arrays."""
 
 import math
 
@@ -17,13 +17,6 @@ def largest(values: np.ndarray, count: int) -> np.ndarray:
 def thinned(values: np.ndarray, most: int) -> np.ndarray:
     """At most so many of the rows, evenly spaced."""
     return values[:: math.ceil(len(values) / most)]
-
-
-def rows_by_group(groups: np.ndarray) -> list[np.ndarray]:
-    """For each size that a group has, the (groups, size) rows of those groups."""
-    order = np.argsort(groups, kind="stable")
-    _, starts, sizes = np.unique(groups[order], return_index=True, return_counts=True)
-    return [order[starts[sizes == size, None] + np.arange(size)] for size in np.unique(sizes)]
 
 
 def components(links: np.ndarray, size: int) -> np.ndarray:

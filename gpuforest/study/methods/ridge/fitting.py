@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuforest.study.data.arrays import largest, rounded_to_bits, rows_by_group
+from gpuforest.engine.groups import rows_by_group
+from gpuforest.study.data.arrays import largest, rounded_to_bits
 from gpuforest.study.methods.ridge.design import Basis, Design
 from gpuforest.study.methods.ridge.model import Ridge
 
