@@ -4,7 +4,6 @@ Leaving a column f unpenalised turns R into R - (R f)(R f)' / (f' R f). That ser
 sample on which the drug was not measured: a free column that is 1 for it alone takes it out of the fit.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from typing import NamedTuple
@@ -13,7 +12,7 @@ import numpy as np
 
 from gpuforest.engine.groups import rows_by_group
 from gpuforest.study.data.arrays import largest, rounded_to_bits
-from gpuforest.study.methods.ridge.design import Basis, Design
+from gpuforest.study.methods.ridge.design import Design
 from gpuforest.study.methods.ridge.model import Ridge
 
 _PENALTIES = np.logspace(-2.5, 3, 12)  # times the number of genes
@@ -52,14 +51,15 @@ class _Candidates(NamedTuple):
 def fit_ridges(design: Design, problems: Sequence[Problem]) -> Iterator[Solution]:
     """Several are fitted side by side, as one pass over the genes then serves them all."""
     for searches in _as_many_as_fit(_Search(design, problem) for problem in problems):
-        slopes, unfinished = np.empty((len(searches), design.Z.shape[1])), list(range(len(searches)))
+        slopes: dict[_Search, np.ndarray] = {}
+        unfinished = searches
         while unfinished:
-            slopes[unfinished] = np.array([searches[number].duals() for number in unfinished]) @ design.Z
-            candidates = _candidates([searches[number] for number in unfinished], slopes[unfinished])
-            unfinished = [number for number in unfinished if searches[number].add_markers(candidates[searches[number]])]
-        slopes *= design.weights
+            latest = dict(zip(unfinished, np.array([search.duals() for search in unfinished]) @ design.Z, strict=True))
+            slopes |= latest
+            unfinished = [search for search, genes in _candidates(design, latest) if search.add_markers(genes)]
         duals = np.array([search.duals() for search in searches])
-        yield from map(_Search.solution, searches, slopes, design.predictions(duals), design.bends(duals))
+        for search, by_slopes, bends in zip(searches, design.predictions(duals), design.bends(duals), strict=True):
+            yield search.solution(slopes[search] * design.weights, by_slopes, bends)
 
 
 def _as_many_as_fit(searches: Iterable["_Search"]) -> Iterator[list["_Search"]]:
@@ -73,19 +73,16 @@ def _as_many_as_fit(searches: Iterable["_Search"]) -> Iterator[list["_Search"]]:
         yield group
 
 
-def _candidates(searches: list["_Search"], slopes: np.ndarray) -> dict["_Search", _Candidates]:
-    """Each search's genes with the largest slopes. Those of one basis are projected together."""
-    wanted: dict[Basis, dict[_Search, np.ndarray]] = defaultdict(dict)
-    for search, own_slopes in zip(searches, slopes, strict=True):
-        wanted[search.basis][search] = largest(np.abs(rounded_to_bits(own_slopes)), _CANDIDATES)
-    found = {}
-    for basis, by_search in wanted.items():
-        genes, places = np.unique(list(by_search.values()), return_inverse=True)
-        columns = searches[0].design.Z[np.ix_(basis.rows, genes)].T
+def _candidates(design: Design, slopes: dict["_Search", np.ndarray]) -> Iterator[tuple["_Search", _Candidates]]:
+    """Each search with its genes of the largest slopes. Those of one basis are projected together."""
+    for basis in dict.fromkeys(search.basis for search in slopes):
+        searches = [search for search in slopes if search.basis is basis]
+        steepest = [largest(np.abs(rounded_to_bits(slopes[search])), _CANDIDATES) for search in searches]
+        genes, places = np.unique(steepest, return_inverse=True)
+        columns = design.Z[np.ix_(basis.rows, genes)].T
         projected = basis.project(columns)
-        for search, own in zip(by_search, places, strict=True):
-            found[search] = _Candidates(genes[own], columns[own], projected[own])
-    return found
+        for search, chosen in zip(searches, places, strict=True):
+            yield search, _Candidates(genes[chosen], columns[chosen], projected[chosen])
 
 
 def best_ridges(designs: Sequence[Design], problems: Sequence[Problem]) -> Iterator[Solution]:

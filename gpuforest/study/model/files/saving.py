@@ -70,14 +70,7 @@ def load_panel(path: FilePath, with_records: WantedRecords) -> Fields:
         if document["digest"] != digest:
             raise ModelFileError(f"{records_path(path)} is from another fit than {path}.")
         records = decode(document["records"], panel["settings"].method)
-        if part:
-            panel["profiles"] = records
-            return
-        pairs = zip(panel["models"].values(), records.by_drug, strict=True)
-        panel.update(
-            models={model.drug: replace(model, records=saved) for model, saved in pairs}, match=records.samples
-        )
-        panel["profiles"] = records.profiles
+        panel.update({"profiles": records} if part else _with_records(panel["models"].values(), records))
 
     if with_records and panel["match"] is None and records_path(path).exists():
         try:
@@ -86,6 +79,12 @@ def load_panel(path: FilePath, with_records: WantedRecords) -> Fields:
             problem = f"{records_path(path)}: {error.strerror}." if isinstance(error, OSError) else error
             warnings.warn(f"{problem} The model is opened without its training records.", RecordsWarning, stacklevel=3)
     return panel | {"records_digest": digest}
+
+
+def _with_records(models: Iterable[DrugModel], records: PanelRecords) -> Fields:
+    pairs = zip(models, records.by_drug, strict=True)
+    whole = {model.drug: replace(model, records=saved) for model, saved in pairs}
+    return {"models": whole, "match": records.samples, "profiles": records.profiles}
 
 
 def _only_profiles(document: Document) -> Document:
