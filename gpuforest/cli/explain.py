@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from gpuforest.cli.new_samples import PartlyMeasured
+from gpuforest.cli.new_sample_options import PartlyMeasured
 from gpuforest.cli.terminal import say
 
 

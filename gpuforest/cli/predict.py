@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from gpuforest.cli.new_samples import PartlyMeasured
+from gpuforest.cli.new_sample_options import PartlyMeasured
 from gpuforest.cli.options import read_if_given
 from gpuforest.cli.terminal import progress_bars, say
 from gpuforest.study.data.settings import Listing, Order

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from gpuforest.cli import options
-from gpuforest.cli.new_samples import NewSamples
+from gpuforest.cli.new_sample_options import NewSamples
 from gpuforest.cli.terminal import progress_bars, say
 
 _ADAPT = "Move the predictions onto your assay's scale. Without it, only intervals, sets and probabilities change."

@@ -7,7 +7,7 @@ from typer import Option
 
 from gpuforest.cli import options
 from gpuforest.cli.fitting_options import METHOD_NAMES, TUNE, FittingOptions
-from gpuforest.cli.new_samples import PartlyMeasured
+from gpuforest.cli.new_sample_options import PartlyMeasured
 from gpuforest.cli.options import MODEL, GivenSettings, split_names
 from gpuforest.cli.terminal import progress_bars, say
 from gpuforest.study.data.settings import SPLITS, Settings, settings_for_fitting

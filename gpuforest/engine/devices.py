@@ -80,7 +80,7 @@ class Device:
         if self.name == "cpu":
             yield
             return
-        from gpuforest.kernels.cuda.pool import releasing_new_memory
+        from gpuforest.kernels.cuda.memory_pool import releasing_new_memory
 
         with gpu_lock, releasing_new_memory():
             yield

@@ -16,9 +16,9 @@ from gpuforest.io.gene_lists import read_gene_map, read_gene_names
 from gpuforest.io.joining import join_features, join_responses
 from gpuforest.io.matching.names import find_column
 from gpuforest.io.options import ReadOptions
+from gpuforest.io.plain_tables import read_table, read_text_table
 from gpuforest.io.plates import read_plates
 from gpuforest.io.plausibility import check_direction, response_warnings
-from gpuforest.io.reading import read_table, read_text_table
 from gpuforest.io.responses import read_responses, read_screen
 from gpuforest.io.sample_tables import read_id_map, read_labels, read_samples, read_split
 from gpuforest.io.writing import write_table

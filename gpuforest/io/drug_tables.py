@@ -8,6 +8,7 @@ import pandas as pd
 from gpuforest.io.files.numbers import number_column, text_or_nan
 from gpuforest.io.files.opening import FilePath
 from gpuforest.io.frames import TableError, note, source_of
+from gpuforest.io.keyed_tables import one_row_each, other_columns, read_side_table, value_column
 from gpuforest.io.limits import DOSE_LIST, HIGHEST_DOSE, dose_limits
 from gpuforest.io.matching.drugs import drugs_kept_apart
 from gpuforest.io.matching.names import (
@@ -21,7 +22,6 @@ from gpuforest.io.matching.names import (
     whole_ids,
 )
 from gpuforest.io.options import ReadOptions
-from gpuforest.io.side_tables import one_row_each, other_columns, read_side_table, value_column
 
 _TARGET = "(putative|drug|gene)?targets?(genes?)?", "genesymbolofproteintarget"
 _SMILES = "smiles", ".*smiles"

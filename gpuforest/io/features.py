@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from gpuforest.io.feature_table import features_in, holds_features
+from gpuforest.io.feature_layouts import features_in, holds_features
 from gpuforest.io.files.grid import Grid
 from gpuforest.io.files.opening import FilePaths, as_paths, open_grid
 from gpuforest.io.frames import TableError

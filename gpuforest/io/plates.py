@@ -6,7 +6,7 @@ import pandas as pd
 from gpuforest.io.files.numbers import MISSING, number_column
 from gpuforest.io.files.opening import FilePath
 from gpuforest.io.matching.names import SAMPLE_NAMES, find_column, first_named, no_column, refuse_cells, whole_ids
-from gpuforest.io.reading import read_text_table
+from gpuforest.io.plain_tables import read_text_table
 
 _DRUG = "DRUG_ID", "compound_id", "DRUG_NAME", "drug", "compound", "compound_name", "name"
 

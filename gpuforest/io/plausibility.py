@@ -5,7 +5,7 @@ import pandas as pd
 
 from gpuforest.io.doses import DoseResponses
 from gpuforest.io.frames import TableError
-from gpuforest.io.ties import is_pile, rounding_step
+from gpuforest.io.piles import is_pile, rounding_step
 from gpuforest.measures import Measure, measure_named
 
 _PILE_SHARE = 0.02

@@ -15,7 +15,7 @@ from gpuforest.io.joining import join_responses
 from gpuforest.io.matching.axes import Axes, holds_numbers_of
 from gpuforest.io.matching.samples import KnownSamples, no_shared_ids, offered_ids
 from gpuforest.io.options import ReadOptions
-from gpuforest.io.response_table import responses_in
+from gpuforest.io.response_layouts import responses_in
 from gpuforest.measures import measure_named
 
 Responses: TypeAlias = pd.DataFrame | DoseResponses

@@ -7,6 +7,7 @@ import pandas as pd
 from gpuforest.io.files.numbers import is_text, text_or_nan
 from gpuforest.io.files.opening import FilePath, open_grid
 from gpuforest.io.frames import name_some, note, source_of
+from gpuforest.io.keyed_tables import check_header, one_row_each, other_columns, read_side_table, value_column
 from gpuforest.io.matching.names import (
     ID_COLUMN,
     SAMPLE_NAMES,
@@ -18,7 +19,6 @@ from gpuforest.io.matching.names import (
 )
 from gpuforest.io.matching.samples import KnownSamples, choose_sample_column, holds_ids, sample_ids
 from gpuforest.io.options import ReadOptions
-from gpuforest.io.side_tables import check_header, one_row_each, other_columns, read_side_table, value_column
 
 _TISSUE = "tissue(type)?", "(oncotree)?lineage", "siteprimary|.*primarysite", ".*tissue.*"
 _PATIENT = "(patient|donor)(id|identifier)?"

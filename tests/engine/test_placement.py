@@ -245,7 +245,7 @@ def test_progress_counts_each_tree_once_when_a_fit_moves(eager):
 @pytest.fixture
 def pool(cuda, monkeypatch):
     """CuPy's pool, empty, where all idle memory counts as too much."""
-    monkeypatch.setattr("gpuforest.kernels.cuda.pool._MOST_IDLE_BYTES", 0)
+    monkeypatch.setattr("gpuforest.kernels.cuda.memory_pool._MOST_IDLE_BYTES", 0)
     assert choosing.why_not_gpu() is None
     pool = choose_device(cuda).xp.get_default_memory_pool()
     pool.free_all_blocks()

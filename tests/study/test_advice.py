@@ -1,6 +1,6 @@
 import pytest
 
-from gpuforest.study.data.advice import did_you_mean
+from gpuforest.study.data.messages import did_you_mean
 
 KNOWN = ["Erlotinib", "Cisplatin", "5-Fluorouracil (high dose)"]
 

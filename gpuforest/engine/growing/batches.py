@@ -161,7 +161,7 @@ def whiten_on_threads(part: Part, jobs: Sequence[Job], threads: int) -> np.ndarr
 
 
 def _grow_on_gpu(jobs: Sequence[Job], device: Device) -> GrownParts:
-    from gpuforest.kernels.cuda.pool import outside_pool
+    from gpuforest.kernels.cuda.memory_pool import outside_pool
 
     def prepare(part: Part) -> Job:
         job, values = part.cut_from(jobs), whiten_on_threads(part, jobs, device.threads)

@@ -123,7 +123,7 @@ def run_placed(
         else:
             raise
     if not _history.faults[number]:
-        from gpuforest.kernels.cuda.pool import release_idle_memory
+        from gpuforest.kernels.cuda.memory_pool import release_idle_memory
 
         release_idle_memory()  # only now, since the error's traceback held the arrays
     return work(choose_device("cpu", n_jobs))

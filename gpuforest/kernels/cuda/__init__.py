@@ -6,9 +6,9 @@ from gpuforest.kernels.cuda.binning import cut_columns, encode_columns, transpos
 from gpuforest.kernels.cuda.compiler import cache_folder
 from gpuforest.kernels.cuda.copying import download, upload
 from gpuforest.kernels.cuda.growing import batch_budget, bytes_per_tree, grow
+from gpuforest.kernels.cuda.leaf_means import average
 from gpuforest.kernels.cuda.paths import sum_paths
 from gpuforest.kernels.cuda.quantiles import place_members, select_quantiles
-from gpuforest.kernels.cuda.reading import average
 from gpuforest.kernels.cuda.routing import pack_nodes, route
 from gpuforest.kernels.cuda.runtime import check_gpu, free_memory, gpu_name, gpu_number
 from gpuforest.kernels.cuda.sorting import sort_columns

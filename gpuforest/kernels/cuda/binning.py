@@ -3,7 +3,7 @@
 import cupy as cp
 import numpy as np
 
-from gpuforest.kernels.cuda.block import THREADS, WARP, thread_in_block
+from gpuforest.kernels.cuda.reductions import THREADS, WARP, thread_in_block
 from gpuforest.kernels.cuda.runtime import rawkernel, thread_number
 from gpuforest.kernels.cuda.sorting import column_and_block
 from gpuforest.kernels.layout import Array

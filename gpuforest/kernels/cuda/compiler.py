@@ -19,7 +19,7 @@ import numpy as np
 from cupyx import jit
 from cupyx.jit import _compile, _cuda_types
 
-from gpuforest.kernels.cuda.records import Constructor, record_type
+from gpuforest.kernels.cuda.named_tuples import Constructor, record_type
 from gpuforest.kernels.digest import KERNELS, digest_sources
 
 Function = Callable[..., Any]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import cupy as cp
 from cupyx import jit
 
-from gpuforest.kernels.cuda.block import THREADS, block_sums
+from gpuforest.kernels.cuda.reductions import THREADS, block_sums
 from gpuforest.kernels.cuda.runtime import rawkernel, thread_number
 from gpuforest.kernels.layout import Array, Trees
 from gpuforest.kernels.rules import leaves as rules

@@ -10,7 +10,7 @@ import cupy as cp
 import numpy as np
 
 from gpuforest.kernels.cuda.copying import download
-from gpuforest.kernels.cuda.runs import find_runs
+from gpuforest.kernels.cuda.ordered_sums import find_runs
 from gpuforest.kernels.cuda.runtime import free_memory, rawkernel, thread_number
 from gpuforest.kernels.layout import Array
 from gpuforest.kernels.rules import leaves

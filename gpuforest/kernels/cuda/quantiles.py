@@ -11,7 +11,6 @@ import cupy as cp
 import numpy as np
 from cupyx import jit
 
-from gpuforest.kernels.cuda.block import ALL_LANES, THREADS, WARP, warp_running_sum
 from gpuforest.kernels.cuda.members import (
     SPANS_SIZE,
     Reached,
@@ -21,6 +20,7 @@ from gpuforest.kernels.cuda.members import (
     reached_leaves,
     tree_of_entry,
 )
+from gpuforest.kernels.cuda.reductions import ALL_LANES, THREADS, WARP, warp_running_sum
 from gpuforest.kernels.cuda.runtime import rawkernel
 from gpuforest.kernels.layout import Array, Trees
 from gpuforest.kernels.rules import leaves as rules

@@ -11,7 +11,7 @@ import cupy as cp
 import numpy as np
 from cupyx import jit
 
-from gpuforest.kernels.cuda.block import THREADS
+from gpuforest.kernels.cuda.reductions import THREADS
 from gpuforest.kernels.cuda.runtime import rawkernel
 from gpuforest.kernels.layout import Array, Trees
 from gpuforest.kernels.rules import leaves as rules

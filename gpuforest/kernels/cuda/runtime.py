@@ -6,9 +6,9 @@ import cupy as cp
 import numpy as np
 from cupyx import jit
 
-from gpuforest.kernels.cuda.block import THREADS
 from gpuforest.kernels.cuda.compiler import Function, compile_kernel
-from gpuforest.kernels.cuda.records import by_value, field_dtypes
+from gpuforest.kernels.cuda.named_tuples import by_value, field_dtypes
+from gpuforest.kernels.cuda.reductions import THREADS
 from gpuforest.kernels.layout import Array
 from gpuforest.kernels.rules.scalars import int64
 

@@ -4,7 +4,7 @@ import cupy as cp
 import numpy as np
 from cupyx import jit
 
-from gpuforest.kernels.cuda.block import THREADS, WARP, thread_in_block
+from gpuforest.kernels.cuda.reductions import THREADS, WARP, thread_in_block
 from gpuforest.kernels.cuda.runtime import rawkernel
 from gpuforest.kernels.layout import Array
 from gpuforest.kernels.rules.scalars import float32, float64, int32, int64, uint32

@@ -7,7 +7,6 @@ import cupy as cp
 import numpy as np
 from cupyx import jit
 
-from gpuforest.kernels.cuda.block import THREADS
 from gpuforest.kernels.cuda.copying import download
 from gpuforest.kernels.cuda.members import (
     SPANS_SIZE,
@@ -18,7 +17,8 @@ from gpuforest.kernels.cuda.members import (
     reached_leaves,
     tree_of_entry,
 )
-from gpuforest.kernels.cuda.runs import find_runs
+from gpuforest.kernels.cuda.ordered_sums import find_runs
+from gpuforest.kernels.cuda.reductions import THREADS
 from gpuforest.kernels.cuda.runtime import rawkernel, thread_number
 from gpuforest.kernels.layout import Array, Trees
 from gpuforest.kernels.rules import leaves as rules

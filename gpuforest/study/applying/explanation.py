@@ -9,9 +9,9 @@ import pandas as pd
 
 from gpuforest import explain
 from gpuforest.io import DoseResponses, TableError
-from gpuforest.study.data.advice import did_you_mean
 from gpuforest.study.data.arrays import largest, thinned
 from gpuforest.study.data.features import Features
+from gpuforest.study.data.messages import did_you_mean
 from gpuforest.study.data.samples import names_and_tissues
 from gpuforest.study.model.drug.answering import further_columns
 from gpuforest.study.model.drug.answers import Answers

@@ -6,7 +6,7 @@ from numbers import Integral
 import numpy as np
 import pandas as pd
 
-from gpuforest.study.data.advice import did_you_mean, warn
+from gpuforest.study.data.messages import did_you_mean, warn
 from gpuforest.study.model.drug.drug_model import DrugModel
 from gpuforest.study.model.new_samples.correlations import Correlations
 from gpuforest.study.model.new_samples.measured_table import known_correlations

@@ -12,7 +12,7 @@ from gpuforest.io.frames import name_some
 from gpuforest.io.matching.drugs import entries_by_drug
 from gpuforest.io.plausibility import piles
 from gpuforest.measures import Measure
-from gpuforest.study.data.advice import has_none_of
+from gpuforest.study.data.messages import has_none_of
 
 _FEWEST_TO_DOUBT = 3
 _DOUBTFUL_FOLD = 100  # units differ a thousandfold, and IC50s tend to lie somewhat above the highest dose

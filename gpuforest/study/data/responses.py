@@ -6,9 +6,9 @@ import pandas as pd
 from gpuforest.io import DoseResponses, TableError, response_warnings
 from gpuforest.io.frames import numeric_table, source_of
 from gpuforest.measures import Measure
-from gpuforest.study.data.advice import warn
 from gpuforest.study.data.curves import DrugCurves, curves_and_means
 from gpuforest.study.data.limits import Limits, doubt_about_unit, stated_limits
+from gpuforest.study.data.messages import warn
 from gpuforest.study.data.plausibility import describe_cell
 from gpuforest.study.data.stray_values import without_stray_values
 

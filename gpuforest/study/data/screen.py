@@ -16,11 +16,11 @@ from gpuforest.io.frames import name_some, source_of
 from gpuforest.io.joining import join_features, join_responses, table_number, with_ids_of, without_tied_samples
 from gpuforest.io.matching.drugs import entries_by_drug
 from gpuforest.measures import Measure
-from gpuforest.study.data.advice import did_you_mean, has_none_of, warn
 from gpuforest.study.data.curves import DrugCurves
 from gpuforest.study.data.duplicates import Profiles, describe_duplicates, joined_groups, with_duplicates
 from gpuforest.study.data.features import Features
 from gpuforest.study.data.limits import Limits
+from gpuforest.study.data.messages import did_you_mean, has_none_of, warn
 from gpuforest.study.data.responses import checked_responses
 from gpuforest.study.data.samples import SampleMatch, as_id, by_text_id, match_samples, tissues_and_patients
 from gpuforest.study.data.stray_values import without_stray_values

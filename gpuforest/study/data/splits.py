@@ -14,7 +14,7 @@ import pandas as pd
 from gpuforest.conformal import minimum_calibration_size
 from gpuforest.io import TableError
 from gpuforest.io.frames import count, name_some
-from gpuforest.study.data.advice import warn
+from gpuforest.study.data.messages import warn
 from gpuforest.study.data.samples import by_text_id, tissues_of
 from gpuforest.study.data.screen import Screen
 from gpuforest.study.data.settings import SPLITS, Settings

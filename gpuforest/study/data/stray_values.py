@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from gpuforest.io import DoseResponses, TableError, compounds_of, limits_of
-from gpuforest.io.codes import FEWEST_LEVELS, are_zeros_doubtful, feature_codes, response_codes
 from gpuforest.io.frames import count, source_of
+from gpuforest.io.missing_codes import FEWEST_LEVELS, are_zeros_doubtful, feature_codes, response_codes
 from gpuforest.measures import HIGHEST_FRACTION, Measure
-from gpuforest.study.data.advice import warn
+from gpuforest.study.data.messages import warn
 from gpuforest.study.data.plausibility import describe_cell
 from gpuforest.study.data.totals import summary_columns, summary_rows
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from gpuforest.io.ties import rounding_step
+from gpuforest.io.piles import rounding_step
 
 _NAME = re.compile(
     r"((grand|row|column|overall)[ _.]?)?(?P<what>(sub)?totals?|sum|mean|average|avg|median|sd|std|stdev|min|max):?",

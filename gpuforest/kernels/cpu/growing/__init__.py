@@ -1,9 +1,9 @@
 """Growing trees on the CPU.
 
-`trees` holds the loop over nodes, and `best_first` that for a limited number of leaves. In `splitting`, a node's rows
-are turned into fixed point. For each batch of drawn features (`drawing`), their codes are copied into one block
-(`gathering`) and searched (`search`), and again where `zooming` gives new codes. The best cut is refined (`refining`),
-and the rows are divided. Extra trees have `random_cuts` in place of that search.
+`depth_first` holds the loop over nodes, and `best_first` that for a limited number of leaves. In `splitting`, a node's
+rows are turned into fixed point. For each batch of drawn features (`feature_draws`), their codes are copied into one
+block (`gathering_codes`) and searched (`search`), and again where `zooming` gives new codes. The best cut is refined
+(`refining`), and the rows are divided. Extra trees have `random_cuts` in place of that search.
 
 The scores come from one of three searchers, which `layout` describes: `one_channel`, `many_channels` or `many_classes`.
 """

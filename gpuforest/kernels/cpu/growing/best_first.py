@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuforest.kernels.cpu.compiler import kernel, step
+from gpuforest.kernels.cpu.growing.depth_first import Roots
 from gpuforest.kernels.cpu.growing.heap import drop_first, offer
 from gpuforest.kernels.cpu.growing.splitting import find_split, node_of, partition, tree_of
 from gpuforest.kernels.cpu.growing.thresholds import waiting_threshold
-from gpuforest.kernels.cpu.growing.trees import Roots
 from gpuforest.kernels.cpu.growing.workspace import Workspace
 from gpuforest.kernels.cpu.simd import pointer
 from gpuforest.kernels.layout import Array, Job, Trees
@@ -46,7 +46,7 @@ def grow_best_first(
     cancelled: Array,
     draft: Draft,
 ) -> None:
-    """Like `trees.grow_from_roots`."""
+    """Like `depth_first.grow_from_roots`."""
     nodes, waiting, best_codes = draft.nodes, pointer(work.waiting, 0), pointer(work.best_codes, 0)
     for root in range(len(roots.tree)):
         tree = tree_of(job, roots.tree[root], roots.tree_weight[root], equal_weights, out.factors)

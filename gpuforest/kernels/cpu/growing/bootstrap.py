@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuforest.kernels.cpu.compiler import kernel, step
+from gpuforest.kernels.cpu.growing.depth_first import Roots
 from gpuforest.kernels.cpu.growing.layout import ROWS_AHEAD
-from gpuforest.kernels.cpu.growing.trees import Roots
 from gpuforest.kernels.cpu.memory import aligned_empty, transient
 from gpuforest.kernels.cpu.simd import constant_if, pointer
 from gpuforest.kernels.layout import Array, Channels, Job

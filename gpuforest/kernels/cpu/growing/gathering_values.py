@@ -1,9 +1,9 @@
-"""Copying a node's values for a batch of features into one block, as `gathering` does with codes."""
+"""Copying a node's values for a batch of features into one block, like `gathering_codes`."""
 
 from typing import NamedTuple
 
 from gpuforest.kernels.cpu.compiler import routine, step
-from gpuforest.kernels.cpu.growing.gathering import CACHED_ROWS, gather_codes, gather_lanes
+from gpuforest.kernels.cpu.growing.gathering_codes import CACHED_ROWS, gather_codes, gather_lanes
 from gpuforest.kernels.cpu.growing.layout import BATCH, ROWS_AHEAD, Node
 from gpuforest.kernels.cpu.growing.zooming import column_of
 from gpuforest.kernels.cpu.simd import Pointer, pointer, prefetch, repeat, store

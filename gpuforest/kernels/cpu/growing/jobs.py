@@ -6,10 +6,10 @@ import numpy as np
 
 from gpuforest.kernels.cpu.growing.best_first import grow_best_first, make_draft
 from gpuforest.kernels.cpu.growing.bootstrap import Bags
+from gpuforest.kernels.cpu.growing.depth_first import Roots, grow_from_roots
 from gpuforest.kernels.cpu.growing.many_channels import make_channel_searcher
 from gpuforest.kernels.cpu.growing.many_classes import find_classes, make_class_searcher
 from gpuforest.kernels.cpu.growing.one_channel import make_pair_searcher
-from gpuforest.kernels.cpu.growing.trees import Roots, grow_from_roots
 from gpuforest.kernels.cpu.growing.workspace import Workspace, make_workspace
 from gpuforest.kernels.cpu.memory import reserve
 from gpuforest.kernels.layout import Array, Job, Table, Trees

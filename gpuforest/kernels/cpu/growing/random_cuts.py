@@ -7,8 +7,8 @@ sides as codes.
 from typing import Any
 
 from gpuforest.kernels.cpu.compiler import lanewise, routine
-from gpuforest.kernels.cpu.growing.drawing import draw_more
-from gpuforest.kernels.cpu.growing.gathering import keep_column
+from gpuforest.kernels.cpu.growing.feature_draws import draw_more
+from gpuforest.kernels.cpu.growing.gathering_codes import keep_column
 from gpuforest.kernels.cpu.growing.gathering_values import Columns, gather_values, has_every_value
 from gpuforest.kernels.cpu.growing.layout import BATCH, Node, Split, Task, score_sides
 from gpuforest.kernels.cpu.growing.workspace import CUT_LINES, KEPT_ROWS, Workspace

@@ -3,9 +3,9 @@
 from typing import Any
 
 from gpuforest.kernels.cpu.compiler import step
+from gpuforest.kernels.cpu.growing.counting_sort import start_of_each_code
 from gpuforest.kernels.cpu.growing.layout import BYTE_LANES, Neighbours, Node, Split, Task, search_neighbours
 from gpuforest.kernels.cpu.growing.search import Choice
-from gpuforest.kernels.cpu.growing.sorting import start_of_each_code
 from gpuforest.kernels.cpu.growing.thresholds import prefetch_value
 from gpuforest.kernels.cpu.growing.workspace import Workspace
 from gpuforest.kernels.cpu.growing.zooming import column_of

@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 from gpuforest.kernels.cpu.compiler import step
-from gpuforest.kernels.cpu.growing.drawing import draw_more
-from gpuforest.kernels.cpu.growing.gathering import describe_codes, gather_codes, keep_column, prefetch_columns
+from gpuforest.kernels.cpu.growing.feature_draws import draw_more
+from gpuforest.kernels.cpu.growing.gathering_codes import describe_codes, gather_codes, keep_column, prefetch_columns
 from gpuforest.kernels.cpu.growing.layout import BATCH, Batch, Goal, Node, Task, search_batch
 from gpuforest.kernels.cpu.growing.workspace import Workspace
 from gpuforest.kernels.cpu.growing.zooming import column_of, columns_to_zoom, zoom

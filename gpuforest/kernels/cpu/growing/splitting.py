@@ -3,7 +3,7 @@
 from typing import Any
 
 from gpuforest.kernels.cpu.compiler import implement, routine, spliced, step
-from gpuforest.kernels.cpu.growing.drawing import plan_draws, start_draws
+from gpuforest.kernels.cpu.growing.feature_draws import plan_draws, start_draws
 from gpuforest.kernels.cpu.growing.layout import (
     Node,
     Scaling,

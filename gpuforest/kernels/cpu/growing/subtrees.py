@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuforest.kernels.cpu.growing.bootstrap import Bags
+from gpuforest.kernels.cpu.growing.depth_first import Roots
 from gpuforest.kernels.cpu.growing.jobs import JobTraits, ThreadMemory, grow_nodes, make_thread_memory
-from gpuforest.kernels.cpu.growing.trees import Roots
 from gpuforest.kernels.cpu.threads import map_on_threads
 from gpuforest.kernels.layout import Array, Job, Trees
 from gpuforest.kernels.rules.draws import child_key

@@ -4,7 +4,7 @@ Every cut between them scores the same, so the first drawn feature in which they
 """
 
 from gpuforest.kernels.cpu.compiler import step
-from gpuforest.kernels.cpu.growing.drawing import Draws, finish_draws
+from gpuforest.kernels.cpu.growing.feature_draws import Draws, finish_draws
 from gpuforest.kernels.cpu.growing.layout import Node, Split
 from gpuforest.kernels.cpu.growing.thresholds import prefetch_value
 from gpuforest.kernels.cpu.growing.workspace import Workspace

@@ -6,9 +6,9 @@ import cupy as cp
 import numpy as np
 from cupyx import jit
 
-from gpuforest.kernels.cuda.block import ALL_LANES, WARP, lane_in_warp, warp_running_sum, warp_sum
 from gpuforest.kernels.cuda.copying import upload
 from gpuforest.kernels.cuda.growing.batch import KEY, N_DRAWS, N_ROWS, ODDS_AT, Batch, per_tree, plan_of
+from gpuforest.kernels.cuda.reductions import ALL_LANES, WARP, lane_in_warp, warp_running_sum, warp_sum
 from gpuforest.kernels.cuda.runtime import rawkernel
 from gpuforest.kernels.layout import Array, Job
 from gpuforest.kernels.rules import draws

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from cupyx import jit
 
-from gpuforest.kernels.cuda.block import THREADS
 from gpuforest.kernels.cuda.growing.batch import (
     BY_ROW_BELOW,
     CODES_AT,
@@ -17,6 +16,7 @@ from gpuforest.kernels.cuda.growing.batch import (
 from gpuforest.kernels.cuda.growing.nodes import Node
 from gpuforest.kernels.cuda.growing.quantize import NodePart, row_of
 from gpuforest.kernels.cuda.growing.variants import CHANNELS, SLOTS
+from gpuforest.kernels.cuda.reductions import THREADS
 from gpuforest.kernels.layout import Array
 from gpuforest.kernels.rules.scalars import int32, int64, uint32
 

@@ -5,7 +5,6 @@
 
 from cupyx import jit
 
-from gpuforest.kernels.cuda.block import THREADS, thread_in_block, warp_max
 from gpuforest.kernels.cuda.growing.columns import (
     Group,
     Sums,
@@ -19,6 +18,7 @@ from gpuforest.kernels.cuda.growing.columns import (
 )
 from gpuforest.kernels.cuda.growing.quantize import NodePart
 from gpuforest.kernels.cuda.growing.variants import CHANNELS, SLOTS
+from gpuforest.kernels.cuda.reductions import THREADS, thread_in_block, warp_max
 from gpuforest.kernels.layout import Array
 from gpuforest.kernels.rules.bins import MISSING, N_CODES
 from gpuforest.kernels.rules.scalars import int32

@@ -10,12 +10,12 @@ import cupy as cp
 import numpy as np
 from cupyx import jit
 
-from gpuforest.kernels.cuda.block import THREADS, thread_in_block
 from gpuforest.kernels.cuda.copying import upload
 from gpuforest.kernels.cuda.growing import nodes
 from gpuforest.kernels.cuda.growing.batch import TARGETS_AT, WEIGHTS_AT, Batch, per_tree, plan_of
+from gpuforest.kernels.cuda.growing.moments import moments_by_block
 from gpuforest.kernels.cuda.growing.nodes import Growth, leaf_line
-from gpuforest.kernels.cuda.growing.summing import moments_by_block
+from gpuforest.kernels.cuda.reductions import THREADS, thread_in_block
 from gpuforest.kernels.cuda.runtime import rawkernel, thread_number
 from gpuforest.kernels.layout import Array, Job, Trees
 from gpuforest.kernels.rules.scalars import float64, int32, int64

@@ -8,16 +8,6 @@ from typing import NamedTuple
 
 from cupyx import jit
 
-from gpuforest.kernels.cuda.block import (
-    ALL_LANES,
-    THREADS,
-    WARP,
-    lane_in_warp,
-    thread_in_block,
-    warp_in_block,
-    warp_running_sum,
-    warp_sum,
-)
 from gpuforest.kernels.cuda.growing.columns import (
     Group,
     Sums,
@@ -31,6 +21,16 @@ from gpuforest.kernels.cuda.growing.columns import (
 )
 from gpuforest.kernels.cuda.growing.quantize import NodePart
 from gpuforest.kernels.cuda.growing.variants import CHANNELS, SLOTS
+from gpuforest.kernels.cuda.reductions import (
+    ALL_LANES,
+    THREADS,
+    WARP,
+    lane_in_warp,
+    thread_in_block,
+    warp_in_block,
+    warp_running_sum,
+    warp_sum,
+)
 from gpuforest.kernels.layout import Array
 from gpuforest.kernels.rules.bins import MISSING, N_CODES
 from gpuforest.kernels.rules.scalars import int32, int64, uint8

@@ -8,7 +8,15 @@ from typing import NamedTuple
 
 from cupyx import jit
 
-from gpuforest.kernels.cuda.block import (
+from gpuforest.kernels.cuda.growing import nodes
+from gpuforest.kernels.cuda.growing.batch import Batch
+from gpuforest.kernels.cuda.growing.columns import code_at, codes_of, column_of, member_codes
+from gpuforest.kernels.cuda.growing.nodes import Growth, Node
+from gpuforest.kernels.cuda.growing.quantize import NodePart
+from gpuforest.kernels.cuda.growing.recoding import value_at, warp_window
+from gpuforest.kernels.cuda.growing.scoring import Choice
+from gpuforest.kernels.cuda.growing.variants import has_random_cuts
+from gpuforest.kernels.cuda.reductions import (
     ALL_LANES,
     THREADS,
     WARP,
@@ -18,14 +26,6 @@ from gpuforest.kernels.cuda.block import (
     warp_running_sum,
     warp_sum,
 )
-from gpuforest.kernels.cuda.growing import nodes
-from gpuforest.kernels.cuda.growing.batch import Batch
-from gpuforest.kernels.cuda.growing.columns import code_at, codes_of, column_of, member_codes
-from gpuforest.kernels.cuda.growing.nodes import Growth, Node
-from gpuforest.kernels.cuda.growing.quantize import NodePart
-from gpuforest.kernels.cuda.growing.recoding import value_at, warp_window
-from gpuforest.kernels.cuda.growing.scoring import Choice
-from gpuforest.kernels.cuda.growing.variants import has_random_cuts
 from gpuforest.kernels.layout import Array
 from gpuforest.kernels.rules import random_cuts, splits
 from gpuforest.kernels.rules.bins import MISSING

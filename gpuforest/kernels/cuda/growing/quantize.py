@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from cupyx import jit
 
-from gpuforest.kernels.cuda.block import THREADS, block_max, block_sums, thread_in_block
 from gpuforest.kernels.cuda.growing.batch import CHANNELS_AT, WEIGHT_MASK, WEIGHTS_AT, Batch, plan_of
 from gpuforest.kernels.cuda.growing.nodes import NOTES, Growth, Node, members_at
 from gpuforest.kernels.cuda.growing.variants import CHANNELS, score_of
+from gpuforest.kernels.cuda.reductions import THREADS, block_max, block_sums, thread_in_block
 from gpuforest.kernels.layout import Array
 from gpuforest.kernels.rules import fixed_point
 from gpuforest.kernels.rules.scalars import INFINITY, float32, float64, int32, int64

@@ -5,7 +5,6 @@ Random cuts take the same way: every feature counts as narrow, and its zoomed co
 
 from cupyx import jit
 
-from gpuforest.kernels.cuda.block import THREADS, block_max, thread_in_block, warp_max
 from gpuforest.kernels.cuda.growing import batch as plans
 from gpuforest.kernels.cuda.growing.batch import Batch, plan_of
 from gpuforest.kernels.cuda.growing.columns import code_at, codes_of, column_of
@@ -13,6 +12,7 @@ from gpuforest.kernels.cuda.growing.nodes import Node
 from gpuforest.kernels.cuda.growing.quantize import NodePart, row_of
 from gpuforest.kernels.cuda.growing.scoring import Choice
 from gpuforest.kernels.cuda.growing.variants import has_random_cuts
+from gpuforest.kernels.cuda.reductions import THREADS, block_max, thread_in_block, warp_max
 from gpuforest.kernels.rules import random_cuts, zooming
 from gpuforest.kernels.rules.bins import MISSING
 from gpuforest.kernels.rules.scalars import float64, int32, uint8

@@ -3,11 +3,11 @@
 import cupy as cp
 from cupyx import jit
 
-from gpuforest.kernels.cuda.block import THREADS, WARP, thread_in_block
 from gpuforest.kernels.cuda.copying import upload
 from gpuforest.kernels.cuda.growing.batch import CHANNELS_AT, KEY, N_FLOORS, WEIGHTS_AT, Batch, plan_of
+from gpuforest.kernels.cuda.growing.moments import moments_by_block
 from gpuforest.kernels.cuda.growing.nodes import Growth, Node, enqueue, note_split
-from gpuforest.kernels.cuda.growing.summing import moments_by_block
+from gpuforest.kernels.cuda.reductions import THREADS, WARP, thread_in_block
 from gpuforest.kernels.cuda.runtime import rawkernel, thread_number
 from gpuforest.kernels.layout import Array, Job
 from gpuforest.kernels.rules.roots import scale_by_root_impurity

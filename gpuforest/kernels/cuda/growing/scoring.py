@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from cupyx import jit
 
-from gpuforest.kernels.cuda.block import ALL_LANES, THREADS, WARP, share_between_warps, thread_in_block
 from gpuforest.kernels.cuda.growing import histograms as summing  # a kernel for small nodes replaces it
 from gpuforest.kernels.cuda.growing.batch import (
     MAX_FEATURES,
@@ -27,6 +26,7 @@ from gpuforest.kernels.cuda.growing.histograms import prepare
 from gpuforest.kernels.cuda.growing.nodes import NOTES, Node
 from gpuforest.kernels.cuda.growing.quantize import BASE, SHARE, NodePart, Scaling
 from gpuforest.kernels.cuda.growing.variants import CHANNELS, SLOTS, has_random_cuts
+from gpuforest.kernels.cuda.reductions import ALL_LANES, THREADS, WARP, share_between_warps, thread_in_block
 from gpuforest.kernels.rules import scores, splits
 from gpuforest.kernels.rules.bins import MISSING
 from gpuforest.kernels.rules.scalars import float32, float64, int32, int64

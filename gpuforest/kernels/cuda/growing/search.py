@@ -2,7 +2,6 @@
 
 from cupyx import jit
 
-from gpuforest.kernels.cuda.block import THREADS, lane_in_warp, thread_in_block, warp_sum
 from gpuforest.kernels.cuda.growing.batch import LOW_BITS, MAX_FEATURES, N_FEATURES, Batch, plan_of
 from gpuforest.kernels.cuda.growing.columns import (
     EITHER_SIDE,
@@ -19,6 +18,7 @@ from gpuforest.kernels.cuda.growing.quantize import NodePart, Scaling
 from gpuforest.kernels.cuda.growing.recoding import has_new_cuts, is_narrow, note_zoomed_codes, window_of
 from gpuforest.kernels.cuda.growing.scoring import Choice, is_settled, score_group
 from gpuforest.kernels.cuda.growing.variants import SLOTS, has_random_cuts
+from gpuforest.kernels.cuda.reductions import THREADS, lane_in_warp, thread_in_block, warp_sum
 from gpuforest.kernels.layout import Array
 from gpuforest.kernels.rules import draws, splits
 from gpuforest.kernels.rules.bins import MISSING, N_CODES

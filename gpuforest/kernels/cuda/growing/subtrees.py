@@ -2,7 +2,6 @@
 
 from cupyx import jit
 
-from gpuforest.kernels.cuda.block import THREADS, WARP, thread_in_block, warp_in_block
 from gpuforest.kernels.cuda.growing import comparing, nodes, partition
 from gpuforest.kernels.cuda.growing.batch import Batch
 from gpuforest.kernels.cuda.growing.nodes import NODE_SIZE, NOTES, Growth, Node
@@ -11,6 +10,7 @@ from gpuforest.kernels.cuda.growing.recoding import note_refined_codes, note_zoo
 from gpuforest.kernels.cuda.growing.scoring import Choice, no_choice
 from gpuforest.kernels.cuda.growing.search import draws_left, refine, search
 from gpuforest.kernels.cuda.growing.variants import CHANNELS, Variants, score_of
+from gpuforest.kernels.cuda.reductions import THREADS, WARP, thread_in_block, warp_in_block
 from gpuforest.kernels.rules.fixed_point import CHUNK_ROWS
 from gpuforest.kernels.rules.scalars import float64, int32, int64, uint32
 from gpuforest.kernels.rules.scores import POISSON

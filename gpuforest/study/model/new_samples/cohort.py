@@ -8,9 +8,9 @@ import pandas as pd
 from gpuforest.io import TableError
 from gpuforest.io.frames import count, name_some, note, numeric_table, source_of
 from gpuforest.io.joining import named_as, table_number
-from gpuforest.study.data.advice import warn
 from gpuforest.study.data.duplicates import Profiles, describe_duplicates, joined_groups, with_duplicates
 from gpuforest.study.data.features import Features
+from gpuforest.study.data.messages import warn
 from gpuforest.study.data.samples import tissues_and_patients
 from gpuforest.study.data.stray_values import without_codes, without_stray_values
 from gpuforest.study.model.new_samples.measurements import Measurements

@@ -8,7 +8,7 @@ import pandas as pd
 
 from gpuforest.io import DoseResponses, TableError
 from gpuforest.io.frames import count, name_some, source_of
-from gpuforest.study.data.advice import warn
+from gpuforest.study.data.messages import warn
 from gpuforest.study.model.drug.drug_model import DrugModel
 from gpuforest.study.model.drug.threads import map_models
 from gpuforest.study.model.new_samples.cohort import Cohort

@@ -9,7 +9,7 @@ import pandas as pd
 from gpuforest.io import DoseResponses, TableError
 from gpuforest.io.frames import name_some, source_of
 from gpuforest.io.matching.drugs import entries_by_drug
-from gpuforest.study.data.advice import did_you_mean, has_none_of, warn
+from gpuforest.study.data.messages import did_you_mean, has_none_of, warn
 from gpuforest.study.data.plausibility import check_viability_unit
 from gpuforest.study.data.responses import checked_responses
 from gpuforest.study.data.samples import SampleMatch, match_samples

@@ -8,7 +8,7 @@ from gpuforest.io import TableError
 from gpuforest.io.frames import name_some, source_of
 from gpuforest.measures import HIGHEST_FRACTION
 from gpuforest.study.data import metrics
-from gpuforest.study.data.advice import warn
+from gpuforest.study.data.messages import warn
 from gpuforest.study.model.drug.drug_model import DrugModel
 from gpuforest.study.model.new_samples.new_responses import NewResponses
 

@@ -9,8 +9,8 @@ from scipy import sparse
 
 from gpuforest.io import TableError
 from gpuforest.io.frames import name_some, source_of
-from gpuforest.study.data.advice import warn
 from gpuforest.study.data.gene_scale import GeneScale
+from gpuforest.study.data.messages import warn
 from gpuforest.study.model.scale.levels import Levels
 from gpuforest.study.model.scale.tissues import Tissues
 

@@ -9,8 +9,8 @@ import pandas as pd
 from gpuforest.io import TableError
 from gpuforest.io.frames import name_some, note, source_of
 from gpuforest.io.joining import table_number
-from gpuforest.study.data.advice import warn
 from gpuforest.study.data.gene_scale import GeneScale
+from gpuforest.study.data.messages import warn
 from gpuforest.study.data.samples import tissues_of
 from gpuforest.study.model.scale.levels import Levels
 from gpuforest.study.model.scale.platform import Platform, main_tissue

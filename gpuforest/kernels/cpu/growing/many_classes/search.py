@@ -11,10 +11,10 @@ A row that moves left changes `sum(s**2)` and `sum(s S)` through its own class o
 from typing import Any, NamedTuple
 
 from gpuforest.kernels.cpu.compiler import lanewise, routine, step
+from gpuforest.kernels.cpu.growing.counting_sort import COUNT_LANES, start_of_each_code
 from gpuforest.kernels.cpu.growing.layout import BATCH, Batch, Cut, Goal, Neighbours, Scaling, Sides
 from gpuforest.kernels.cpu.growing.many_classes.quantize import CHANNEL_SHIFT, NUMBER_BITS, NUMBER_SHIFT, weight_of
 from gpuforest.kernels.cpu.growing.sides import are_further_left, is_allowed
-from gpuforest.kernels.cpu.growing.sorting import COUNT_LANES, start_of_each_code
 from gpuforest.kernels.cpu.simd import (
     Pointer,
     bits_of,

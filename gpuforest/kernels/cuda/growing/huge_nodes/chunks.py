@@ -5,10 +5,6 @@ from typing import NamedTuple
 import cupy as cp
 import numpy as np
 
-from gpuforest.kernels.cuda.block import (
-    THREADS,
-    WARP,
-)
 from gpuforest.kernels.cuda.copying import upload
 from gpuforest.kernels.cuda.growing import nodes, partition
 from gpuforest.kernels.cuda.growing.batch import Batch
@@ -16,6 +12,10 @@ from gpuforest.kernels.cuda.growing.histograms import FIRST_CHANNEL
 from gpuforest.kernels.cuda.growing.nodes import NOTES, Growth, Node
 from gpuforest.kernels.cuda.growing.quantize import NodePart, Scaling, part_of
 from gpuforest.kernels.cuda.growing.scoring import Choice
+from gpuforest.kernels.cuda.reductions import (
+    THREADS,
+    WARP,
+)
 from gpuforest.kernels.layout import Array
 from gpuforest.kernels.rules.bins import N_CODES
 from gpuforest.kernels.rules.scalars import float32, float64, int32

@@ -2,7 +2,6 @@
 
 from cupyx import jit
 
-from gpuforest.kernels.cuda.block import THREADS, thread_in_block, warp_in_block
 from gpuforest.kernels.cuda.growing import nodes, partition
 from gpuforest.kernels.cuda.growing.batch import Batch
 from gpuforest.kernels.cuda.growing.huge_nodes.chunks import (
@@ -21,6 +20,7 @@ from gpuforest.kernels.cuda.growing.huge_nodes.totals import add_chunk, prepare_
 from gpuforest.kernels.cuda.growing.nodes import Growth
 from gpuforest.kernels.cuda.growing.recoding import note_refined_codes, note_zoomed_codes
 from gpuforest.kernels.cuda.growing.search import refine, refined_group
+from gpuforest.kernels.cuda.reductions import THREADS, thread_in_block, warp_in_block
 from gpuforest.kernels.cuda.runtime import rawkernel
 from gpuforest.kernels.rules.scalars import int32
 from gpuforest.kernels.rules.zooming import Window

@@ -2,7 +2,6 @@
 
 from cupyx import jit
 
-from gpuforest.kernels.cuda.block import THREADS, block_max, block_sums, thread_in_block
 from gpuforest.kernels.cuda.growing import nodes
 from gpuforest.kernels.cuda.growing.batch import Batch
 from gpuforest.kernels.cuda.growing.huge_nodes.chunks import (
@@ -21,6 +20,7 @@ from gpuforest.kernels.cuda.growing.nodes import Growth
 from gpuforest.kernels.cuda.growing.quantize import NodePart, Scaling, channel_range, quantize, weight_range
 from gpuforest.kernels.cuda.growing.scoring import no_choice
 from gpuforest.kernels.cuda.growing.variants import Variants
+from gpuforest.kernels.cuda.reductions import THREADS, block_max, block_sums, thread_in_block
 from gpuforest.kernels.cuda.runtime import rawkernel
 from gpuforest.kernels.layout import Array
 from gpuforest.kernels.rules.scalars import INFINITY, float64, int32, int64

@@ -6,7 +6,6 @@ import cupy as cp
 import numpy as np
 from cupyx import jit
 
-from gpuforest.kernels.cuda.block import THREADS, WARP, lane_in_warp, thread_in_block, warp_max
 from gpuforest.kernels.cuda.growing import histograms
 from gpuforest.kernels.cuda.growing.batch import Batch
 from gpuforest.kernels.cuda.growing.columns import (
@@ -37,6 +36,7 @@ from gpuforest.kernels.cuda.growing.recoding import has_new_cuts, is_narrow, not
 from gpuforest.kernels.cuda.growing.scoring import Choice, score_group
 from gpuforest.kernels.cuda.growing.search import draw_features, draws_left, search
 from gpuforest.kernels.cuda.growing.variants import BLOCK_SLOTS, Variants, is_general
+from gpuforest.kernels.cuda.reductions import THREADS, WARP, lane_in_warp, thread_in_block, warp_max
 from gpuforest.kernels.cuda.runtime import rawkernel
 from gpuforest.kernels.layout import Array
 from gpuforest.kernels.rules.bins import MISSING, N_CODES

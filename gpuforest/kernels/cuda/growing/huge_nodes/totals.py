@@ -2,7 +2,6 @@
 
 from cupyx import jit
 
-from gpuforest.kernels.cuda.block import THREADS, WARP, lane_in_warp, thread_in_block, warp_in_block, warp_sum
 from gpuforest.kernels.cuda.growing import histograms
 from gpuforest.kernels.cuda.growing.batch import Batch
 from gpuforest.kernels.cuda.growing.columns import Group, with_channels
@@ -11,6 +10,7 @@ from gpuforest.kernels.cuda.growing.huge_nodes.chunks import WARPS, Chunk
 from gpuforest.kernels.cuda.growing.nodes import Growth
 from gpuforest.kernels.cuda.growing.quantize import NodePart, part_of
 from gpuforest.kernels.cuda.growing.variants import CHANNELS
+from gpuforest.kernels.cuda.reductions import THREADS, WARP, lane_in_warp, thread_in_block, warp_in_block, warp_sum
 from gpuforest.kernels.layout import Array
 from gpuforest.kernels.rules.bins import N_CODES
 from gpuforest.kernels.rules.fixed_point import narrowing_shift

@@ -2,7 +2,7 @@
 
 from cupyx import jit
 
-from gpuforest.kernels.cuda.block import THREADS, thread_in_block
+from gpuforest.kernels.cuda.reductions import THREADS, thread_in_block
 from gpuforest.kernels.layout import Array
 from gpuforest.kernels.rules.scalars import float64, int64
 from gpuforest.kernels.rules.sums import STRETCH, Moments, Rows, joined, no_moments, stretch_moments

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpuforest.io.ties import is_pile
+from gpuforest.io.piles import is_pile
 from gpuforest.measures import HIGHEST_FRACTION, Measure
 
 _NINES = np.array([nines + tenths for nines in 10.0 ** np.arange(2, 10) - 1 for tenths in (0, 0.9, 0.99)])

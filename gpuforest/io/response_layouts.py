@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from gpuforest.io.codes import response_codes
 from gpuforest.io.doses import CCLE_ACTIVITIES, DoseResponses, ccle_curves, without_replicates
 from gpuforest.io.files.grid import Grid
 from gpuforest.io.files.numbers import is_text, number_column
@@ -28,6 +27,7 @@ from gpuforest.io.matching.names import (
 )
 from gpuforest.io.matching.replicates import check_replicate_labels, check_replicates
 from gpuforest.io.matching.samples import KnownSamples, choose_sample_column, count_known, sample_ids
+from gpuforest.io.missing_codes import response_codes
 from gpuforest.io.plausibility import check_direction
 from gpuforest.measures import Measure
 

@@ -2,7 +2,7 @@
 
 import cupy as cp
 
-from gpuforest.kernels.cuda.block import WARP
+from gpuforest.kernels.cuda.reductions import WARP
 from gpuforest.kernels.cuda.runtime import rawkernel, thread_number
 from gpuforest.kernels.layout import Array
 from gpuforest.kernels.rules import leaves as rules
