@@ -1,62 +1,39 @@
 """Public files in their layouts, with made-up values. Each must give the table that was written into it."""
 
-import bz2
-import gzip
-import lzma
 import zipfile
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from gpuforest import io
-
-N = 12
-GENES = ["TP53", "EGFR", "HLA-A", "MYC", "KRAS", "BID"]
-ENTREZ = [str(7000 + 11 * n) for n in range(6)]
-ENSEMBL = [f"ENSG{100 + n:011}" for n in range(6)]
-DEPMAP = [f"{gene} ({number})" for gene, number in zip(GENES, ENTREZ, strict=True)]
-DRUGS = ["Alphanib", "Betanib"]
-COSMIC, ACH, SIDM, NAMES, CCLE, TCGA, GSM = (
-    [pattern.format(n + 10) for n in range(N)]
-    for pattern in ("9068{}", "ACH-0000{}", "SIDM000{}", "CL-{}", "CL{}_LUNG", "TCGA-AB-00{}-01", "GSM50{}")
+from tests.support.public_files import (
+    ACH,
+    CCLE,
+    COSMIC,
+    DEPMAP,
+    DETAILS,
+    DRUGS,
+    ENSEMBL,
+    ENTREZ,
+    GDSC_EXPRESSION,
+    GENES,
+    GSM,
+    NAMES,
+    PAIRS,
+    SIDM,
+    TCGA,
+    TISSUES,
+    N,
+    X,
+    Y,
+    assert_holds,
+    beside,
+    quoted,
+    tabs,
+    text,
+    wide,
 )
-X = np.random.default_rng(0).normal(6, 2, (N, 6)).round(3)
-Y = np.random.default_rng(1).normal(0, 2, (N, 2)).round(3)
-PAIRS = [(sample, drug) for drug in range(2) for sample in range(N)]
-TISSUES = ["lung", "skin", "bone"] * 4
 
-
-def text(*rows, sep=","):
-    return "".join(sep.join(map(str, row)) + "\n" for row in rows)
-
-
-def beside(values, *labels):
-    return [[*own, *row] for *own, row in zip(*labels, values, strict=True)]
-
-
-def quoted(names):
-    return [f'"{name}"' for name in names]
-
-
-def wide(ids, values=Y, names=DRUGS):
-    return text(["sample", *names], *beside(values, ids))
-
-
-def assert_holds(table, values, ids, names):
-    assert (sorted(table.index), sorted(table.columns)) == (sorted(ids), sorted(names))
-    np.testing.assert_allclose(table.loc[ids, names], values)
-
-
-def tabs(*rows):
-    return text(*rows, sep="\t")
-
-
-GDSC_EXPRESSION = tabs(
-    ["GENE_SYMBOLS", "GENE_title", *(f"DATA.{own}" for own in COSMIC)],
-    *beside(X.T, GENES, [f"protein {gene}, type 1" for gene in GENES]),
-    ["", "", *X[:, 0]],
-)
 GCT = tabs(
     ["#1.2", ""],
     [6, N, ""],
@@ -356,18 +333,6 @@ def test_ctrps_codes_are_looked_up_in_its_archive(saved, tmp_path):
     assert_holds(io.read_screen(features, responses, "auc", options=options)[1], Y, ACH, DRUGS)
 
 
-DETAILS = pd.DataFrame(
-    [*zip(NAMES, COSMIC, "Y" * N, TISSUES, "x" * N, strict=True), ("TOTAL:", None, N, None, None)],
-    columns=[
-        "Sample Name",
-        "COSMIC identifier",
-        "Drug\nResponse",
-        "GDSC\nTissue descriptor 1",
-        "GDSC\nTissue\ndescriptor 2",
-    ],
-)
-
-
 @pytest.mark.parametrize(
     ("content", "ids"),
     [
@@ -388,38 +353,3 @@ DETAILS = pd.DataFrame(
 )
 def test_tables_of_samples(saved, content, ids):
     assert io.read_samples(saved(content), samples=ids)["tissue"].to_dict() == dict(zip(ids, TISSUES, strict=True))
-
-
-def test_the_sheet_that_fits_is_read(tmp_path):
-    with pd.ExcelWriter(tmp_path / "lines.xlsx") as book:
-        pd.DataFrame({"Label": ["LUAD", "SKCM"], "Definition": "words"}).to_excel(
-            book, sheet_name="Decode", index=False
-        )
-        DETAILS.to_excel(book, sheet_name="Details", index=False)
-        pd.DataFrame(X, COSMIC, GENES).to_excel(book, sheet_name="RNA")
-        pd.DataFrame(Y, COSMIC, DRUGS).to_excel(book, sheet_name="Screen")
-    path = tmp_path / "lines.xlsx"
-    assert io.read_samples(path, samples=COSMIC)["tissue"].tolist() == TISSUES
-    assert_holds(io.read_features(path, genes=GENES), X, COSMIC, GENES)
-    with pytest.raises(io.TableError, match=r"'RNA', 'Screen'. Choose one with --sheet"):
-        io.read_responses(path, "low", samples=COSMIC)
-    assert_holds(io.read_responses(path, "low", options=io.ReadOptions(sheets="screen")), Y, COSMIC, DRUGS)
-    assert_holds(io.read_responses(path / "Screen", "low"), Y, COSMIC, DRUGS)
-
-
-@pytest.mark.parametrize(("ending", "module"), [("gz", gzip), ("bz2", bz2), ("xz", lzma), ("zip", None)])
-def test_archives_are_read_up_to_a_limit(saved, tmp_path, monkeypatch, ending, module):
-    path = tmp_path / f"expression.txt.{ending}"
-    if module:
-        path.write_bytes(module.compress(GDSC_EXPRESSION.encode()))
-    else:
-        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-            archive.writestr("expression.txt", GDSC_EXPRESSION)
-            for name in "__MACOSX/._expression.txt", "README.txt":
-                archive.writestr(name, "")
-    assert_holds(io.read_features(path), X, COSMIC, GENES)
-    with pytest.raises(io.TableError, match="is not a complete"):
-        io.read_features(saved(path.read_bytes()[:-30], f"cut.{ending}"))
-    monkeypatch.setattr("gpuforest.io.files.unpacking.MOST_BYTES", len(GDSC_EXPRESSION) - 1)
-    with pytest.raises(io.TableError, match="when unpacked, which is the limit"):
-        io.read_features(path)
